@@ -1,0 +1,56 @@
+# `make` builds build/jitsnoop and build/example-jit. V=1 shows commands, DEBUG=1 turns
+# optimisation off. The other targets are in tools/make/.
+CLANG ?= clang
+BPFTOOL ?= $(firstword $(wildcard /usr/sbin/bpftool) bpftool)
+PKG_CONFIG ?= pkg-config
+BUILD ?= build
+CFLAGS ?= $(if $(DEBUG),-O0,-O2) -g
+VERSION := 0.1.0
+
+LIBRARIES := libbpf libelf capstone jansson ncursesw libevent_core libevent_extra libprotobuf-c zlib
+WARNINGS := -Wall -Wextra -Werror
+USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -DJITSNOOP_RELEASE='"$(VERSION)"' -pthread -I. -Iuser \
+	-isystem $(BUILD)/generated
+USER_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -pthread -lm
+BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_x86 -I. \
+	-idirafter /usr/include/x86_64-linux-gnu
+
+Q := $(if $(V),,@)
+step = $(if $(V),,@printf '  %-6s %s\n' $(1) $(patsubst $(BUILD)/%,%,$@);) mkdir -p $(@D)
+
+USER_SOURCES := $(sort $(shell find user -name '*.c'))
+USER_OBJECTS := $(USER_SOURCES:%.c=$(BUILD)/%.o)
+BPF_SOURCES := $(wildcard bpf/*.bpf.c)
+BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
+GENERATED := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/generated/%.skel.h)
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all clean
+all: $(BUILD)/jitsnoop
+
+# Each may add to `all`, GENERATED and USER_OBJECTS.
+include $(sort $(wildcard tools/make/*.mk))
+
+$(BUILD)/jitsnoop: $(USER_OBJECTS)
+	$(call step,LINK)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(USER_LIBS)
+
+# -MD, since the generated headers count as system headers.
+$(BUILD)/user/%.o: user/%.c | $(GENERATED)
+	$(call step,CC)
+	$(Q)$(CC) $(USER_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+
+$(BUILD)/%.bpf.o: %.bpf.c
+	$(call step,BPF)
+	$(Q)$(CLANG) $(BPF_FLAGS) $(WARNINGS) -MD -MP -MT $@ -MF $(@:.o=.d) -c -o $@.full $<
+	$(Q)$(BPFTOOL) gen object $@ $@.full
+
+$(BUILD)/generated/%.skel.h: $(BUILD)/bpf/%.bpf.o
+	$(call step,SKEL)
+	$(Q)$(BPFTOOL) gen skeleton $< name $*_bpf > $@
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(USER_OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d)

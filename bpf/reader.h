@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * The frame of every reader: its one program, and the per-thread state of a hit.
+ *
+ * A reader defines `struct reader_config` (what its module tells it about one target) and
+ * `struct reader_thread` (what it keeps per thread, and its scratch), includes bpf/aggregate.h,
+ * and defines read_hook(). Its work belongs in VERIFIED_ONCE functions.
+ */
+#ifndef JITSNOOP_READER_H
+#define JITSNOOP_READER_H
+
+#include "bpf/guard.h"
+#include "bpf/maps.h"
+
+/*
+ * The verifier checks such a function once, not at each call, which keeps loading quick. On
+ * Linux 6.1 it takes up to five scalars or pointers to structs, must test each pointer for NULL,
+ * cannot use one as a map's key or value, and returns a scalar.
+ */
+#define VERIFIED_ONCE __attribute__((noinline))
+
+/* It lives and dies with its thread: a preempted program shares its CPU, but never this. */
+struct hit {
+	__u32 target;
+	__u32 tid;  /* in the target's own pid namespace */
+	__u32 hook; /* of the site */
+	__u32 arg;
+	__u32 epoch;
+	__u32 serial;
+	bool wants_phases; /* by --detail, unless the target's phases are shed */
+	bool wants_code;
+	bool tracing;
+	__u64 now_ns;		  /* use hit_time() */
+	struct reader_thread own; /* zeros at first */
+	struct message message;
+};
+
+_Static_assert(sizeof(struct hit) <= 8000, "newer kernels refuse larger task storage");
+_Static_assert(sizeof(struct reader_config) <= READER_CONFIG_SIZE, "config too large");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct hit);
+} threads SEC(".maps");
+
+static __always_inline void read_hook(struct pt_regs *registers, struct hit *hit);
+
+/* CLOCK_MONOTONIC, read at most once in a hit. */
+static __always_inline __u64 hit_time(struct hit *hit)
+{
+	if (!hit->now_ns)
+		hit->now_ns = bpf_ktime_get_ns();
+	return hit->now_ns;
+}
+
+/* Never NULL, but the verifier wants the test. */
+static __always_inline struct reader_config *hit_config(const struct hit *hit)
+{
+	struct target_state *target = get_target(hit->target);
+
+	return target ? (struct reader_config *)target->config : NULL;
+}
+
+static __always_inline void hit_lost(const struct hit *hit, enum lost_cause cause)
+{
+	count_lost(hit->target, cause, 1);
+}
+
+/* At a thread's first hit, and its first in a new epoch. False if it is another process's. */
+VERIFIED_ONCE int thread_enter(struct hit *hit, __u32 target_id)
+{
+	struct target_state *target = get_target(target_id);
+	struct settings *all = get_settings();
+	struct bpf_pidns_info ids;
+
+	if (!hit || !target || !all)
+		return false;
+	if (bpf_get_ns_current_pid_tgid(target->pid_namespace_device, target->pid_namespace_inode,
+					&ids, sizeof(ids)) ||
+	    ids.tgid != target->tgid)
+		return false;
+	if (hit->target != target_id)
+		bpf_probe_read_user(&hit->own, sizeof(hit->own), NULL); /* fails, and so zeroes */
+	hit->target = target_id;
+	hit->tid = ids.pid;
+	hit->epoch = target->epoch;
+	hit->wants_phases = all->detail >= DETAIL_PHASES && !target->shed;
+	hit->wants_code = all->detail >= DETAIL_CODE && !target->shed;
+	hit->tracing = all->tracing;
+	return true;
+}
+
+/* One hit in this many times itself, for the estimate of our cost. A prime, since hooks repeat. */
+#define TIMED_HIT_PERIOD 31
+
+GUARDED_UPROBE(on_hit, registers)
+{
+	__u64 cookie = bpf_get_attach_cookie(registers);
+	__u32 target_id = cookie >> 32;
+	struct target_state *target = get_target(target_id);
+	struct hit *hit;
+	__u64 began_ns = 0;
+
+	if (!target || target->id != target_id || (cookie & COOKIE_SHEDDABLE && target->shed))
+		return;
+	hit = bpf_task_storage_get(&threads, bpf_get_current_task_btf(), NULL,
+				   BPF_LOCAL_STORAGE_GET_F_CREATE);
+	if (!hit) {
+		atomic_add(&target->lost[LOST_THREAD_STATE], 1);
+		return;
+	}
+	if ((hit->target != target_id || hit->epoch != target->epoch) &&
+	    !thread_enter(hit, target_id))
+		return;
+
+	if (++hit->serial == TIMED_HIT_PERIOD)
+		began_ns = bpf_ktime_get_ns();
+	hit->now_ns = began_ns;
+	hit->hook = (cookie >> 24) & 0xff;
+	hit->arg = cookie & ((1 << COOKIE_ARG_BITS) - 1);
+	read_hook(registers, hit);
+
+	/* Last, since the collector takes a new count to mean new figures. */
+	atomic_add(&target->hits, 1);
+	if (cookie & COOKIE_STEPPED)
+		atomic_add(&target->stepped_hits, 1);
+	if (hit->serial == TIMED_HIT_PERIOD) {
+		hit->serial = 0;
+		atomic_add(&target->timed_ns, bpf_ktime_get_ns() - began_ns);
+		atomic_add(&target->timed_hits, 1);
+	}
+}
+
+#endif

@@ -1,0 +1,382 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Adds finished phases, compiles, code and deopts to the tables. Counters only grow. */
+#ifndef JITSNOOP_TOTALS_H
+#define JITSNOOP_TOTALS_H
+
+#include "bpf/messages.h"
+
+/* Each failed swap means that another thread has raised the value, so few are ever needed. */
+#define RAISE_TRIES 16
+
+struct word {
+	__u64 value;
+};
+
+VERIFIED_ONCE int raise_slowly(struct word *word, __u64 value)
+{
+	if (!word)
+		return false;
+#pragma nounroll
+	for (int tries = 0; tries < RAISE_TRIES; tries++) {
+		__u64 seen = *(volatile __u64 *)&word->value;
+
+		if (seen >= value)
+			return false;
+		if (__sync_val_compare_and_swap(&word->value, seen, value) == seen)
+			return true;
+	}
+	return false;
+}
+
+/* An atomic maximum. True if `value` is the new one. */
+static __always_inline bool raise_to(__u64 *maximum, __u64 value)
+{
+	return value > *maximum && raise_slowly((struct word *)maximum, value);
+}
+
+/* True if the value is a new maximum. */
+VERIFIED_ONCE int histogram_add(struct kernel_histogram *histogram, __u64 value)
+{
+	__u64 bucket = bucket_of(value);
+	bool largest;
+
+	barrier_var(bucket);
+	if (!histogram || bucket >= BUCKET_COUNT)
+		return false;
+	largest = raise_to(&histogram->max, value);
+	raise_to(&histogram->inverted_min, ~value);
+	atomic_add(&histogram->sum, value);
+	atomic_add(&histogram->buckets[bucket], 1);
+	return largest;
+}
+
+VERIFIED_ONCE int row_insert(const struct row_key *wanted)
+{
+	struct row_key key;
+
+	if (!wanted)
+		return 0;
+	key = *wanted;
+	if (key.kind == ROW_PHASE)
+		table_insert(&rows, &key, key.target, TABLE_PHASES);
+	else
+		table_insert(&rows, &key, key.target, TABLE_TIERS);
+	return 0;
+}
+
+static __always_inline struct row *row_get(const struct row_key *key)
+{
+	struct row *row = bpf_map_lookup_elem(&rows, key);
+
+	if (row)
+		return row;
+	row_insert(key);
+	return bpf_map_lookup_elem(&rows, key);
+}
+
+static __always_inline struct row *tier_row(const struct hit *hit, __u64 tier, enum row_kind kind)
+{
+	struct row_key key = {.target = hit->target, .kind = kind, .tier = tier};
+
+	return row_get(&key);
+}
+
+#define ITEM_TABLE(map, table, value_type)                                                         \
+	VERIFIED_ONCE int map##_insert(__u32 target, __u64 tier, __u64 id)                         \
+	{                                                                                          \
+		struct item_key key = {.target = target, .tier = tier, .id = id};                  \
+                                                                                                   \
+		table_insert(&(map), &key, target, table);                                         \
+		return 0;                                                                          \
+	}                                                                                          \
+	static __always_inline __typeof__(value_type) *map##_get(const struct hit *hit,            \
+								 __u64 tier, __u64 id)             \
+	{                                                                                          \
+		struct item_key key = {.target = hit->target, .tier = tier, .id = id};             \
+		void *value = bpf_map_lookup_elem(&(map), &key);                                   \
+                                                                                                   \
+		if (value)                                                                         \
+			return value;                                                              \
+		map##_insert(hit->target, tier, id);                                               \
+		return bpf_map_lookup_elem(&(map), &key);                                          \
+	}
+
+ITEM_TABLE(functions, TABLE_FUNCTIONS, struct function_totals)
+ITEM_TABLE(deopts, TABLE_DEOPTS, __u64)
+ITEM_TABLE(code, TABLE_CODE, struct code_totals)
+
+/* A phase that has ended. The bytes are all UNKNOWN or all known. */
+struct phase_sample {
+	__u64 phase;
+	__u64 parent;
+	__u64 start_ns; /* for the timeline alone */
+	__u64 time_ns;
+	__u64 self_ns;
+	__u64 alloc_bytes;
+	__u64 peak_bytes;
+	__u64 abs_peak_bytes;
+	__u64 self_peak_bytes; /* peak_bytes less those of the phases inside, to assign blame */
+};
+
+static __always_inline void hold_record(struct record_holder *holder, __u64 function, __u64 max)
+{
+	holder->function = function;
+	holder->check = function ^ max;
+}
+
+VERIFIED_ONCE int phase_event(const struct hit *hit, const struct compile *compile,
+			      const struct phase_sample *sample)
+{
+	struct timeline_event *event;
+
+	if (!hit || !compile || !sample)
+		return 0;
+	event = event_reserve(hit, RECORD_PHASE);
+	if (!event)
+		return 0;
+	event->flags = compile->flags;
+	event->start_ns = sample->start_ns;
+	event->duration_ns = sample->time_ns;
+	event->compile = compile->key;
+	event->tier = compile->tier;
+	event->function = compile->function;
+	event->id = sample->phase;
+	event->alloc_bytes = sample->alloc_bytes;
+	event->held_bytes = sample->alloc_bytes == UNKNOWN ? UNKNOWN : sample->abs_peak_bytes;
+	event->code_bytes = UNKNOWN;
+	event_submit(event);
+	return 0;
+}
+
+/* For a reader that is handed whole phases. The others use phase_begin() and phase_end(). */
+VERIFIED_ONCE int phase_add(const struct hit *hit, struct compile *compile,
+			    const struct phase_sample *sample)
+{
+	struct row_key key = {.kind = ROW_PHASE};
+	struct row *row;
+
+	if (!hit || !compile || !sample)
+		return 0;
+	if (hit->tracing)
+		phase_event(hit, compile, sample);
+	if (sample->self_ns > compile->slowest_self_ns) {
+		compile->slowest_self_ns = sample->self_ns;
+		compile->slowest_phase = sample->phase;
+	}
+
+	key.target = hit->target;
+	key.tier = compile->tier;
+	key.parent = sample->parent;
+	key.phase = sample->phase;
+	row = row_get(&key);
+	if (!row) {
+		hit_lost(hit, LOST_PHASE_LIMIT);
+		return 0;
+	}
+	if (histogram_add(&row->first, sample->time_ns))
+		hold_record(&row->slowest, compile->function, sample->time_ns);
+	atomic_add(&row->self_ns, sample->self_ns);
+	if (sample->alloc_bytes == UNKNOWN)
+		return 0;
+
+	if (sample->self_peak_bytes > compile->largest_self_bytes) {
+		compile->largest_self_bytes = sample->self_peak_bytes;
+		compile->largest_phase = sample->phase;
+	}
+	raise_to(&row->peak_bytes, sample->peak_bytes);
+	raise_to(&row->abs_peak_bytes, sample->abs_peak_bytes);
+	if (histogram_add(&row->second, sample->alloc_bytes))
+		hold_record(&row->largest, compile->function, sample->alloc_bytes);
+	return 0;
+}
+
+/* A compile that has ended. Bytes and the wait may be UNKNOWN; the two of memory together. */
+struct compile_sample {
+	__u64 tier;
+	__u64 function;
+	__u64 flags;
+	__u64 bailout;
+	__u64 time_ns;
+	__u64 wait_ns;
+	__u64 alloc_bytes;
+	__u64 peak_bytes;
+	__u64 code_bytes;
+	__u64 slowest_phase;
+	__u64 largest_phase;
+};
+
+VERIFIED_ONCE int function_add(const struct hit *hit, const struct compile_sample *sample)
+{
+	struct function_totals *totals;
+
+	if (!hit || !sample)
+		return 0;
+	totals = functions_get(hit, sample->tier, sample->function);
+	if (!totals) {
+		hit_lost(hit, LOST_FUNCTION_LIMIT);
+		return 0;
+	}
+	if (sample->flags & COMPILE_FAILED) {
+		atomic_add(&totals->failed, 1);
+		if (sample->bailout)
+			totals->bailout = sample->bailout;
+	} else {
+		totals->has_code = true;
+	}
+	if (raise_to(&totals->max_ns, sample->time_ns))
+		totals->max_phase = sample->slowest_phase;
+	if (sample->alloc_bytes != UNKNOWN) {
+		totals->measured |= MEASURED_MEMORY;
+		atomic_add(&totals->alloc_bytes, sample->alloc_bytes);
+		if (raise_to(&totals->peak_bytes, sample->peak_bytes))
+			totals->peak_phase = sample->largest_phase;
+	}
+	if (sample->code_bytes != UNKNOWN) {
+		totals->measured |= MEASURED_CODE;
+		atomic_add(&totals->code_bytes, sample->code_bytes);
+	}
+	atomic_add(&totals->time_ns, sample->time_ns);
+	atomic_add(&totals->compiles, 1);
+	return 0;
+}
+
+/* Adds two figures to a row of the tier; either may be UNKNOWN. */
+VERIFIED_ONCE int tier_add(const struct hit *hit, __u64 tier, __u32 kind, __u64 first, __u64 second)
+{
+	struct row *row;
+
+	if (!hit)
+		return false;
+	row = tier_row(hit, tier, kind);
+	if (!row)
+		return false;
+	if (first != UNKNOWN)
+		histogram_add(&row->first, first);
+	if (second != UNKNOWN)
+		histogram_add(&row->second, second);
+	return true;
+}
+
+/*
+ * For a compile that is seen only once it has ended, and so is never in flight. The others use
+ * compile_begin() and compile_end(). This one leaves the timeline to its caller.
+ */
+VERIFIED_ONCE int compile_add(const struct hit *hit, const struct compile_sample *sample)
+{
+	struct target_state *target;
+	struct row *row;
+	bool whole;
+
+	if (!hit || !sample)
+		return 0;
+	whole = tier_add(hit, sample->tier, ROW_TIER_WORK, sample->time_ns, sample->code_bytes);
+	if (sample->alloc_bytes != UNKNOWN)
+		whole &= tier_add(hit, sample->tier, ROW_TIER_MEMORY, sample->alloc_bytes,
+				  sample->peak_bytes);
+	if (sample->wait_ns != UNKNOWN)
+		whole &= tier_add(hit, sample->tier, ROW_TIER_OTHER, sample->wait_ns, UNKNOWN);
+	if (!whole)
+		hit_lost(hit, LOST_TIER_LIMIT);
+	if (sample->flags & (COMPILE_OSR | COMPILE_FAILED)) {
+		row = tier_row(hit, sample->tier, ROW_TIER_WORK);
+		if (row) {
+			atomic_add(&row->osr, (sample->flags / COMPILE_OSR) & 1);
+			atomic_add(&row->failed, (sample->flags / COMPILE_FAILED) & 1);
+		}
+	}
+	function_add(hit, sample);
+	target = get_target(hit->target);
+	if (target) {
+		atomic_add(&target->compiles, 1);
+		atomic_add(&target->compile_ns, sample->time_ns);
+	}
+	return 0;
+}
+
+/* One allocation by the compiler, where the runtime shows them singly. */
+static __always_inline void alloc_size_add(const struct hit *hit, __u64 tier, __u64 bytes)
+{
+	tier_add(hit, tier, ROW_TIER_OTHER, UNKNOWN, bytes);
+}
+
+/* `count` instructions or ranges of one tag, with `bytes` in all. */
+VERIFIED_ONCE int code_add(const struct hit *hit, __u64 tier, __u64 tag, __u64 count, __u64 bytes)
+{
+	struct code_totals *totals;
+
+	if (!hit)
+		return 0;
+	totals = code_get(hit, tier, tag);
+	if (!totals) {
+		count_lost(hit->target, LOST_CODE_LIMIT, count);
+		return 0;
+	}
+	atomic_add(&totals->bytes, bytes);
+	atomic_add(&totals->count, count);
+	return 0;
+}
+
+/* The runtime has decided never to optimise the function at this tier again. */
+VERIFIED_ONCE int function_bar(const struct hit *hit, __u64 tier, __u64 function, __u64 bailout)
+{
+	struct function_totals *totals;
+
+	if (!hit)
+		return 0;
+	totals = functions_get(hit, tier, function);
+	if (!totals) {
+		hit_lost(hit, LOST_FUNCTION_LIMIT);
+		return 0;
+	}
+	if (bailout)
+		totals->bailout = bailout;
+	totals->barred = true;
+	return 0;
+}
+
+/*
+ * One deopt. `site` stands for its kind, reason and frames together. `tier` and `function` are
+ * those of the code that is left, or 0 if unknown. A tier-up counts at its site alone.
+ */
+VERIFIED_ONCE int deopt_add(struct hit *hit, __u64 site, __u64 tier, __u64 function, bool tier_up)
+{
+	struct function_totals *totals;
+	struct timeline_event *event;
+	struct target_state *target;
+	__u64 *count;
+
+	if (!hit)
+		return 0;
+	count = deopts_get(hit, 0, site);
+	if (count)
+		atomic_add(count, 1);
+	else
+		hit_lost(hit, LOST_DEOPT_LIMIT);
+
+	event = hit->tracing ? event_reserve(hit, RECORD_DEOPT) : NULL;
+	if (event) {
+		event->start_ns = hit_time(hit);
+		event->tier = tier;
+		event->function = function;
+		event->id = site;
+		event_submit(event);
+	}
+
+	target = get_target(hit->target);
+	if (!target || tier_up)
+		return 0;
+	atomic_add(&target->deopts, 1);
+	if (!tier || !function)
+		return 0;
+	totals = functions_get(hit, tier, function);
+	if (!totals) {
+		hit_lost(hit, LOST_FUNCTION_LIMIT);
+		return 0;
+	}
+	atomic_add(&totals->deopts, 1);
+	if (__sync_lock_test_and_set(&totals->has_code, false))
+		atomic_add(&totals->cycles, 1);
+	return 0;
+}
+
+#endif

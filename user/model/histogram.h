@@ -1,0 +1,33 @@
+/* A log-linear histogram over the buckets of bpf/buckets.h. All zeros means "not measured". */
+#ifndef JITSNOOP_HISTOGRAM_H
+#define JITSNOOP_HISTOGRAM_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "bpf/buckets.h"
+
+/* A figure that was not measured: null in JSON. */
+#define UNMEASURED UINT64_MAX
+
+struct histogram {
+	bool measured;
+	uint16_t first; /* buckets[i] counts bucket first + i */
+	uint16_t span;
+	uint64_t *buckets;
+	uint64_t count;
+	uint64_t sum;
+	uint64_t min;
+	uint64_t max;
+};
+
+/* Fills an empty histogram from all the buckets. The count is their sum. */
+void histogram_set(struct histogram *histogram, const uint64_t buckets[BUCKET_COUNT], uint64_t sum,
+		   uint64_t min, uint64_t max);
+void histogram_merge(struct histogram *into, const struct histogram *from);
+void histogram_subtract(struct histogram *later, const struct histogram *earlier);
+/* UNMEASURED if there is no sample. */
+uint64_t histogram_quantile(const struct histogram *histogram, double quantile);
+void histogram_free(struct histogram *histogram);
+
+#endif

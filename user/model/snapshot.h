@@ -1,0 +1,201 @@
+/* All that is known at one moment, as plain data. Every view is a function of snapshots. */
+#ifndef JITSNOOP_SNAPSHOT_H
+#define JITSNOOP_SNAPSHOT_H
+
+#include "model/array.h"
+#include "model/histogram.h"
+#include "model/pool.h"
+
+enum signal {
+	SIGNAL_COMPILES,
+	SIGNAL_PHASES,
+	SIGNAL_MEMORY,
+	SIGNAL_DEOPTS,
+	SIGNAL_CODE,
+	SIGNAL_COUNT,
+};
+
+enum deopt_kind {
+	DEOPT_EAGER,
+	DEOPT_LAZY,
+	DEOPT_OSR, /* only serves a tier-up */
+};
+
+struct tier_row {
+	const char *tier;
+	uint64_t compiles;
+	uint64_t osr;
+	uint64_t failed;
+	struct histogram time_ns;
+	struct histogram wait_ns;
+	struct histogram alloc_bytes;
+	struct histogram peak_bytes;
+	struct histogram code_bytes;
+	struct histogram alloc_sizes;
+};
+
+struct phase_row {
+	const char *tier;
+	const char *phase;
+	const char *parent; /* NULL directly under a compile */
+	struct histogram time_ns;
+	struct histogram alloc_bytes;
+	uint64_t self_ns;
+	uint64_t peak_bytes;
+	uint64_t abs_peak_bytes;
+	const struct place *slowest; /* NULL if unknown */
+	const struct place *largest;
+};
+
+struct function_row {
+	const struct place *at;
+	const char *tier;
+	uint64_t compiles;
+	uint64_t failed;
+	uint64_t time_ns;
+	uint64_t max_ns;
+	uint64_t alloc_bytes;
+	uint64_t peak_bytes; /* of the largest compile */
+	uint64_t code_bytes;
+	uint64_t deopts;	/* without those of kind osr */
+	uint64_t cycles;	/* successful compiles that a deopt then undid */
+	const char *max_phase;	/* to blame for max_ns, or NULL */
+	const char *peak_phase; /* to blame for peak_bytes, or NULL */
+	const char *bailout;	/* the last reason, or NULL */
+	bool barred;		/* the runtime will not optimise it again */
+};
+
+struct deopt_row {
+	enum deopt_kind kind;
+	const char *reason;
+	uint64_t count;
+	ARRAY(const struct place *) frames; /* innermost first */
+};
+
+struct code_row {
+	const char *tier;
+	const char *tag;
+	uint64_t count;
+	uint64_t bytes;
+};
+
+struct in_flight_row {
+	const struct place *at;
+	const char *tier;
+	const char *phase;   /* NULL if unknown */
+	uint64_t elapsed_ns; /* of work, without waits */
+	uint64_t alloc_bytes;
+	bool queued; /* it waits just now */
+};
+
+/* What ended within one second. Seconds in which nothing did have no row. */
+struct second_row {
+	uint64_t second; /* since the epoch */
+	uint64_t compiles;
+	uint64_t compile_ns;
+	uint64_t deopts;
+};
+
+/* A target keeps this many rows of seconds, the latest. */
+#define TIMELINE_LIMIT 900
+
+enum thread_role {
+	THREAD_APPLICATION,
+	THREAD_HELPER, /* may compile, among other work */
+	THREAD_COMPILER,
+};
+
+struct thread_row {
+	int tid;
+	const char *name;
+	enum thread_role role;
+	uint64_t cpu_ns;
+};
+
+/* Its figures are levels, not totals. `capacity_bytes` is 0 where the runtime shows no cache. */
+struct code_cache {
+	uint64_t used_bytes;
+	uint64_t capacity_bytes;
+	uint64_t full_count;
+	bool compiler_off;
+};
+
+/* One runtime in one process. Figures cover the time for which it was watched. */
+struct target {
+	struct pool *pool; /* holds every name and place below */
+	uint32_t id;	   /* tells apart the targets of one run; 0 in `others` */
+	int pid;	   /* 0 in `others`: the sum of targets that exited long ago */
+	const char *comm;
+	const char *runtime;
+	const char *version;   /* NULL if unknown */
+	const char *container; /* NULL if none */
+	bool exited;
+	const char *signals[SIGNAL_COUNT]; /* NULL if on, else the reason why not */
+
+	ARRAY(struct tier_row) tiers;
+	ARRAY(struct phase_row) phases;
+	ARRAY(struct function_row) functions;
+	ARRAY(struct deopt_row) deopts;
+	ARRAY(struct code_row) code;
+	ARRAY(struct in_flight_row) in_flight;
+	ARRAY(struct second_row) timeline;
+	ARRAY(struct thread_row) threads; /* those that live, or lived at the last look */
+
+	uint64_t watched_ns;
+	uint64_t age_ns;       /* of the process, at the end of the watch */
+	uint64_t cpu_ns;       /* of the whole process */
+	uint64_t throttled_ns; /* for which its cgroup's CPU quota held it back */
+	uint64_t shed_ns;      /* for which phase and baseline probes were taken away */
+	uint64_t probe_hits;
+	uint64_t probe_ns; /* an estimate */
+	struct code_cache code_cache;
+};
+
+struct finding {
+	const char *kind;
+	int pid;
+	const struct place *at; /* NULL if it concerns no one function */
+	const char *message;
+};
+
+struct loss {
+	const char *cause;
+	uint64_t count;
+};
+
+struct snapshot {
+	struct pool *pool; /* holds the names and places of findings and losses */
+	uint64_t start_ns; /* since the epoch */
+	uint64_t duration_ns;
+	ARRAY(struct target) targets;
+	ARRAY(struct finding) findings;
+	ARRAY(struct loss) lost;
+	uint64_t probe_hits;
+	uint64_t probe_ns;     /* an estimate of what the hits cost the targets */
+	uint64_t collector_ns; /* our own CPU time */
+};
+
+struct snapshot *snapshot_new(void);
+void snapshot_free(struct snapshot *snapshot);
+void snapshot_add_loss(struct snapshot *snapshot, const char *cause, uint64_t count);
+
+/*
+ * What happened between two snapshots of one run, without findings. Targets match by id;
+ * `others`, and targets that had exited by `earlier`, are left out.
+ */
+struct snapshot *snapshot_subtract(const struct snapshot *later, const struct snapshot *earlier);
+
+/* A copy that shares the pool. */
+void target_copy(struct target *copy, const struct target *target);
+/* Adds the rows and totals of `from`. */
+void target_merge(struct target *into, const struct target *from);
+/* Adds up rows that have the same names, as different ids in the kernel can have. */
+void target_join_equal_rows(struct target *target);
+/*
+ * Adds an exited target to `others`, which is all zeros at first, and keeps that bounded: it keeps
+ * the largest functions and deopt sites, and puts phases, tiers and tags past a limit in "other".
+ */
+void target_fold(struct target *others, const struct target *exited);
+void target_free(struct target *target);
+
+#endif

@@ -1,0 +1,61 @@
+/* A live process: its identity, its mappings and its memory, which we only ever read. */
+#ifndef JITSNOOP_PROCESS_H
+#define JITSNOOP_PROCESS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "model/array.h"
+
+/* An executable mapping of a file. */
+struct mapping {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset;
+	uint64_t device;
+	uint64_t inode;
+	char *path; /* as the process sees it; for messages and for files that lie beside it */
+};
+
+struct process {
+	pid_t pid;	   /* in our pid namespace */
+	pid_t own_pid;	   /* in its own */
+	pid_t live_thread; /* the pid, unless the main thread has exited */
+	int pidfd;	   /* readable once the last thread has exited */
+	int directory;	   /* /proc/PID, which never leads to a later owner of the pid */
+	int memory;
+	uid_t uid;
+	gid_t gid;
+	int threads;
+	uint64_t pid_namespace_device;
+	uint64_t pid_namespace_inode;
+	char comm[16];
+	ARRAY(struct mapping) mappings;
+};
+
+int process_open(pid_t pid, struct process **process);
+void process_close(struct process *process);
+
+/* Reads the name, the owner, the count of threads and the mappings again. */
+int process_refresh(struct process *process);
+bool process_has_exited(const struct process *process);
+
+/* All of `size` bytes, or an error. */
+int process_read(const struct process *process, uint64_t address, void *buffer, size_t size);
+/* A C string, cut to fit. */
+int process_read_text(const struct process *process, uint64_t address, char *buffer, size_t size);
+
+/* A file under /proc/PID, such as "cmdline", with a NUL after it; NULL with errno. Free it. */
+char *process_slurp(const struct process *process, const char *name, size_t *size);
+
+/* The very file that is mapped, even if it has been deleted or replaced: a descriptor or -errno. */
+int process_open_mapping(const struct process *process, const struct mapping *mapping);
+
+/*
+ * A regular file that the process names, opened for reading inside its root and with its rights:
+ * a descriptor or -errno. It still works once the process has exited.
+ */
+int process_open_file(const struct process *process, const char *path);
+
+#endif
