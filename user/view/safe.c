@@ -1,0 +1,125 @@
+#include "view/safe.h"
+
+#include <langinfo.h>
+#include <limits.h>
+#include <stdint.h>
+#include <string.h>
+#include <wchar.h>
+
+#include "model/array.h"
+
+/* The most bytes of escape that one byte of text can turn into. */
+#define ESCAPE_GROWTH 4
+
+bool locale_is_utf8(void)
+{
+	return !strcmp(nl_langinfo(CODESET), "UTF-8");
+}
+
+/* The length of the character, or 0 if it is not valid. Names are UTF-8 in every locale. */
+static size_t decode(const char *text, uint32_t *character)
+{
+	static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+	uint8_t first = (uint8_t)*text;
+	size_t length = (size_t)__builtin_clz(~((uint32_t)first << 24));
+
+	*character = first & (0x7fU >> length);
+	if (!length)
+		return 1;
+	if (length == 1 || length > 4)
+		return 0;
+	for (size_t i = 1; i < length; i++) {
+		if ((text[i] & 0xc0) != 0x80)
+			return 0;
+		*character = *character << 6 | (text[i] & 0x3f);
+	}
+	return *character >= least[length] && *character <= 0x10ffff ? length : 0;
+}
+
+/* These have no width, but change the order in which the rest of the line is shown. */
+static bool sets_direction(uint32_t character)
+{
+	return character == 0x61c || character == 0x200e || character == 0x200f ||
+	       (character >= 0x202a && character <= 0x202e) ||
+	       (character >= 0x2066 && character <= 0x2069);
+}
+
+static bool can_show(uint32_t character)
+{
+	if (character < 0xa0)
+		return character >= ' ' && character <= '~';
+	return locale_is_utf8() && wcwidth((wchar_t)character) >= 0 && !sets_direction(character);
+}
+
+char *safe_text(const char *text)
+{
+	size_t size = strlen(text) * ESCAPE_GROWTH + 1, used = 0;
+	char *safe = must_alloc(size);
+
+	while (*text) {
+		uint32_t character;
+		size_t length = decode(text, &character);
+
+		if (length && can_show(character)) {
+			memcpy(safe + used, text, length);
+			used += length;
+		} else if (length <= 1) {
+			used += snprintf(safe + used, size - used, "\\x%02x", (uint8_t)*text);
+		} else {
+			used += snprintf(safe + used, size - used,
+					 character > 0xffff ? "\\U%08x" : "\\u%04x", character);
+		}
+		text += length ? length : 1;
+	}
+	return safe;
+}
+
+void print_safe(FILE *out, const char *text)
+{
+	char *safe = safe_text(text);
+
+	fputs(safe, out);
+	free(safe);
+}
+
+/* Goes along the text for up to `limit` columns. Returns the bytes passed. */
+static size_t measure(const char *safe, int limit, int *width)
+{
+	size_t bytes = 0;
+
+	for (*width = 0; safe[bytes];) {
+		uint32_t character;
+		size_t length = decode(safe + bytes, &character);
+		int columns = length > 1 ? wcwidth((wchar_t)character) : 1;
+
+		if (columns > limit - *width)
+			break;
+		*width += columns;
+		bytes += length ? length : 1;
+	}
+	return bytes;
+}
+
+int text_width(const char *safe)
+{
+	int width;
+
+	measure(safe, INT_MAX, &width);
+	return width;
+}
+
+size_t text_fit(const char *safe, int width)
+{
+	return measure(safe, width, &width);
+}
+
+size_t text_wrap(const char *safe, int width)
+{
+	size_t length = text_fit(safe, width < 2 ? 2 : width);
+	const char *space;
+
+	if (!safe[length])
+		return length;
+	space = memrchr(safe, ' ', length + 1);
+	return space && space > safe ? (size_t)(space - safe) : length;
+}
