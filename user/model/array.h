@@ -30,7 +30,7 @@ void *array_grow(void *items, size_t count, size_t *capacity, size_t size)
 	 &(array)->items[(array)->count++])
 
 #define ARRAY_FOR_EACH(item, array)                                                                \
-	for (__typeof__((array)->items)(item) = (array)->items;                                    \
+	for (__typeof__((array)->items + 0)(item) = (array)->items;                                \
 	     (item) && (item) < (array)->items + (array)->count; (item)++)
 
 #define ARRAY_FREE(array)                                                                          \

@@ -1,0 +1,45 @@
+#include "runtime/v8/build.h"
+
+#include <errno.h>
+
+#include "model/failure.h"
+
+static const struct symbol *require(const struct v8_build *build, const char *prefix)
+{
+	const struct symbol *symbol = symbols_find(&build->symbols, prefix);
+
+	if (!symbol)
+		fail(-ENOENT, "this build of V8 has no symbol %s", prefix);
+	return symbol;
+}
+
+int v8_constant(const struct v8_build *build, const char *prefix, int *value)
+{
+	const struct symbol *symbol = require(build, prefix);
+
+	return symbol ? image_read(build->image, symbol->address, value, sizeof(*value)) : -ENOENT;
+}
+
+int v8_decode(const struct v8_build *build, const char *prefix, size_t limit,
+	      struct listing *listing)
+{
+	const struct symbol *symbol = require(build, prefix);
+
+	*listing = (struct listing){0};
+	return symbol ? x86_decode(build->image, symbol, limit, listing) : -ENOENT;
+}
+
+int v8_hook_entries(struct v8_build *build, const char *prefix, unsigned int keep, struct site site)
+{
+	int count = 0;
+
+	for (const struct symbol *function = require(build, prefix); function;
+	     function = symbols_next(&build->symbols, prefix, function)) {
+		site.address = x86_entry_site(build->image, function, keep);
+		if (site.address) {
+			*ARRAY_ADD(&build->sites) = site;
+			count++;
+		}
+	}
+	return count;
+}

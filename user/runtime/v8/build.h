@@ -1,0 +1,39 @@
+/* What is worked out once from a file that holds V8, for all processes that map it. */
+#ifndef JITSNOOP_V8_BUILD_H
+#define JITSNOOP_V8_BUILD_H
+
+#include "bpf/v8/config.h"
+#include "runtime/runtime.h"
+#include "runtime/v8/name_table.h"
+#include "target/x86.h"
+
+/* How the mangled names of v8::internal start. */
+#define V8_INTERNAL "_ZN2v88internal"
+
+struct v8_build {
+	struct image *image;
+	struct symbols symbols;
+	int major;
+	int minor;
+	int build;
+	struct reader_config config; /* each target starts with a copy */
+	ARRAY(struct site) sites;
+	const char *signals[SIGNAL_COUNT]; /* why one is off */
+	struct name_table bailouts;
+};
+
+/* A subject's state. */
+struct v8_state {
+	struct v8_build *build;
+};
+
+/* The int32 in the first symbol that starts with the prefix, such as a v8dbg_ constant. */
+int v8_constant(const struct v8_build *build, const char *prefix, int *value);
+/* Decodes the first function that starts with the prefix, as x86_decode() does. */
+int v8_decode(const struct v8_build *build, const char *prefix, size_t limit,
+	      struct listing *listing);
+/* Adds `site` at the entry of each function that starts with the prefix. Returns how many. */
+int v8_hook_entries(struct v8_build *build, const char *prefix, unsigned int keep,
+		    struct site site);
+
+#endif

@@ -1,0 +1,148 @@
+/* The module for V8, as Node.js ships it. */
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "model/failure.h"
+#include "runtime/v8/build.h"
+#include "v8.skel.h"
+
+static const char *const symbol_prefixes[] = {
+	"v8dbg_",
+	V8_INTERNAL "7Version",
+	V8_INTERNAL "16GetBailoutReasonE",
+};
+
+static const char *const tier_names[] = {
+	[V8_IGNITION] = "ignition",
+	[V8_SPARKPLUG] = "sparkplug",
+	[V8_MAGLEV] = "maglev",
+	[V8_TURBOFAN] = "turbofan",
+	[V8_WASM_LIFTOFF] = "wasm-liftoff",
+	[V8_WASM_TURBOFAN] = "wasm-turbofan",
+};
+
+static bool detect(struct image *image)
+{
+	return image_exports(image, V8_INTERNAL "7Version6major_E");
+}
+
+static void forget(void *shared)
+{
+	struct v8_build *build = shared;
+
+	symbols_free(&build->symbols);
+	ARRAY_FREE(&build->sites);
+	free(build);
+}
+
+static int study(struct v8_build *build)
+{
+	int error = symbols_select(&build->symbols, build->image, symbol_prefixes,
+				   COUNT_OF(symbol_prefixes));
+
+	if (error)
+		return error;
+	if (v8_constant(build, V8_INTERNAL "7Version6major_E", &build->major) ||
+	    v8_constant(build, V8_INTERNAL "7Version6minor_E", &build->minor) ||
+	    v8_constant(build, V8_INTERNAL "7Version6build_E", &build->build))
+		return -ENOTSUP;
+	name_table_find(&build->bailouts, build->image,
+			symbols_find(&build->symbols, V8_INTERNAL "16GetBailoutReasonE"));
+	return 0;
+}
+
+static int find_build(struct runtime_file *file, struct v8_build **found)
+{
+	if (!*file->shared) {
+		struct v8_build *build = must_alloc(sizeof(*build));
+		int error;
+
+		build->image = file->image;
+		error = study(build);
+		if (error) {
+			forget(build);
+			return error;
+		}
+		*file->shared = build;
+	}
+	*found = *file->shared;
+	return 0;
+}
+
+static bool is_mapped(const struct process *process, uint64_t address)
+{
+	ARRAY_FOR_EACH(mapping, &process->mappings)
+		if (address >= mapping->start && address < mapping->end)
+			return true;
+	return false;
+}
+
+static int plan(struct subject *subject, struct runtime_file *file)
+{
+	struct reader_config *config = subject->config;
+	struct v8_state *state;
+	struct v8_build *build;
+	int error;
+
+	/*
+	 * Under --use-largepages Node copies its text before it starts a thread. It would copy the
+	 * breakpoints too, and die of the first.
+	 */
+	if (subject->process->threads < 2)
+		return fail(-EAGAIN, "V8 has not started");
+	error = find_build(file, &build);
+	if (error)
+		return error;
+	snprintf(subject->version, sizeof(subject->version), "%d.%d.%d", build->major, build->minor,
+		 build->build);
+	ARRAY_FOR_EACH(site, &build->sites)
+		if (!is_mapped(subject->process, site->address + file->bias))
+			return fail(-ENOTSUP,
+				    "Node has moved its code to anonymous memory, where no probe "
+				    "fires; start it without --use-largepages");
+
+	ARRAY_FOR_EACH(site, &build->sites)
+		*ARRAY_ADD(&file->sites) = *site;
+	*config = build->config;
+	config->bias = file->bias;
+	memcpy(subject->signals, build->signals, sizeof(subject->signals));
+	state = must_alloc(sizeof(*state));
+	state->build = build;
+	subject->state = state;
+	return 0;
+}
+
+static void close_subject(struct subject *subject)
+{
+	free(subject->state);
+}
+
+static void receive(struct subject *subject, unsigned int kind, uint64_t id, const void *data,
+		    size_t size)
+{
+	(void)subject, (void)kind, (void)id, (void)data, (void)size;
+}
+
+static void resolve(struct subject *subject, enum name_kind kind, uint64_t id)
+{
+	const struct v8_state *state = subject->state;
+	char name[128];
+
+	if (kind == NAME_TIER && id && id < COUNT_OF(tier_names))
+		names_put_text(subject->names, kind, id, tier_names[id], strlen(tier_names[id]));
+	else if (kind == NAME_BAILOUT &&
+		 !name_table_get(&state->build->bailouts, id, name, sizeof(name)))
+		names_put_text(subject->names, kind, id, name, sizeof(name));
+}
+
+const struct runtime v8_runtime = {
+	.name = "v8",
+	.reader = v8_bpf__elf_bytes,
+	.detect = detect,
+	.plan = plan,
+	.close = close_subject,
+	.forget = forget,
+	.receive = receive,
+	.resolve = resolve,
+};
