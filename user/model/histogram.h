@@ -17,13 +17,18 @@ struct histogram {
 	uint64_t *buckets;
 	uint64_t count;
 	uint64_t sum;
+	/* Exact, or UNMEASURED: an interval knows them only if it sets a record for the run. */
 	uint64_t min;
 	uint64_t max;
+	/* No sample lies outside these. They equal min and max where those are known. */
+	uint64_t min_bound;
+	uint64_t max_bound;
 };
 
 /* Fills an empty histogram from all the buckets. The count is their sum. */
 void histogram_set(struct histogram *histogram, const uint64_t buckets[BUCKET_COUNT], uint64_t sum,
 		   uint64_t min, uint64_t max);
+void histogram_copy(struct histogram *copy, const struct histogram *histogram);
 void histogram_merge(struct histogram *into, const struct histogram *from);
 void histogram_subtract(struct histogram *later, const struct histogram *earlier);
 /* UNMEASURED if there is no sample. */

@@ -28,4 +28,11 @@ const char *pool_text(struct pool *pool, const char *text);
 const char *pool_text_n(struct pool *pool, const char *text, size_t length);
 const struct place *pool_place(struct pool *pool, const struct place *place);
 
+/* Folds a word, such as the address of a pooled value, into a hash. */
+static inline uint64_t hash_word(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+	return hash ^ hash >> 32;
+}
+
 #endif

@@ -6,6 +6,9 @@
 #include "model/histogram.h"
 #include "model/pool.h"
 
+#define NS_PER_MS 1000000ULL
+#define NS_PER_SECOND 1000000000ULL
+
 enum signal {
 	SIGNAL_COMPILES,
 	SIGNAL_PHASES,
@@ -20,6 +23,11 @@ enum deopt_kind {
 	DEOPT_LAZY,
 	DEOPT_OSR, /* only serves a tier-up */
 };
+
+#define DEOPT_KIND_COUNT (DEOPT_OSR + 1)
+
+extern const char *const signal_names[SIGNAL_COUNT];
+extern const char *const deopt_kind_names[DEOPT_KIND_COUNT];
 
 struct tier_row {
 	const char *tier;
@@ -187,8 +195,10 @@ struct snapshot *snapshot_subtract(const struct snapshot *later, const struct sn
 
 /* A copy that shares the pool. */
 void target_copy(struct target *copy, const struct target *target);
-/* Adds the rows and totals of `from`. */
+/* Adds the rows and totals of `from`. `into` may be all zeros. */
 void target_merge(struct target *into, const struct target *from);
+/* The same for the next interval of one process. Rows wait for target_join_equal_rows(). */
+void target_append_interval(struct target *into, const struct target *next);
 /* Adds up rows that have the same names, as different ids in the kernel can have. */
 void target_join_equal_rows(struct target *target);
 /*

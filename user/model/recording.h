@@ -1,0 +1,12 @@
+/* Snapshots as JSON. docs/recordings.md describes the format. */
+#ifndef JITSNOOP_RECORDING_H
+#define JITSNOOP_RECORDING_H
+
+#include <stdio.h>
+
+#include "model/snapshot.h"
+
+/* Ends with a newline. Unless `one_line` is set, each row has a line of its own. */
+int recording_write(const struct snapshot *snapshot, FILE *file, bool one_line);
+
+#endif

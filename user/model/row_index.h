@@ -1,0 +1,25 @@
+/*
+ * Finds rows by their identity. It is made anew for each snapshot, with up to a million rows, so
+ * it is one flat array: uthash's node for each row would take most of a refresh.
+ */
+#ifndef JITSNOOP_ROW_INDEX_H
+#define JITSNOOP_ROW_INDEX_H
+
+#include "model/rows.h"
+
+struct row_index {
+	const struct table *table;
+	char *items;
+	struct row_slot *slots;
+	size_t mask;
+};
+
+/* An empty index with room for all of `rows`, which must stay where they are. */
+void row_index_init(struct row_index *index, const struct table *table, const struct rows *rows);
+/* Returns an equal row that is there already, or else enters this one and returns NULL. */
+void *row_index_add(struct row_index *index, const void *row);
+/* `row` may be any row of the same pool. */
+void *row_index_find(const struct row_index *index, const void *row);
+void row_index_free(struct row_index *index);
+
+#endif

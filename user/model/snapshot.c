@@ -1,0 +1,312 @@
+#include "model/snapshot.h"
+
+#include <string.h>
+
+#include "model/row_index.h"
+
+#define FOR_EACH_TABLE(table)                                                                      \
+	for (const struct table *(table) = target_tables;                                          \
+	     (table) < target_tables + TABLE_COUNT_IN_TARGET; (table)++)
+
+const char *const signal_names[SIGNAL_COUNT] = {"compiles", "phases", "memory", "deopts", "code"};
+const char *const deopt_kind_names[DEOPT_KIND_COUNT] = {"eager", "lazy", "osr"};
+
+struct snapshot *snapshot_new(void)
+{
+	struct snapshot *snapshot = must_alloc(sizeof(*snapshot));
+
+	snapshot->pool = pool_new();
+	return snapshot;
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+	if (!snapshot)
+		return;
+	ARRAY_FOR_EACH(target, &snapshot->targets)
+		target_free(target);
+	ARRAY_FREE(&snapshot->targets);
+	ARRAY_FREE(&snapshot->findings);
+	ARRAY_FREE(&snapshot->lost);
+	pool_unref(snapshot->pool);
+	free(snapshot);
+}
+
+static struct loss *find_loss(const struct snapshot *snapshot, const char *cause)
+{
+	ARRAY_FOR_EACH(loss, &snapshot->lost)
+		if (!strcmp(loss->cause, cause))
+			return loss;
+	return NULL;
+}
+
+void snapshot_add_loss(struct snapshot *snapshot, const char *cause, uint64_t count)
+{
+	struct loss *loss;
+
+	if (!count)
+		return;
+	loss = find_loss(snapshot, cause);
+	if (!loss) {
+		loss = ARRAY_ADD(&snapshot->lost);
+		loss->cause = pool_text(snapshot->pool, cause);
+	}
+	loss->count += count;
+}
+
+static void *row_at(const struct table *table, const struct rows *rows, size_t position)
+{
+	return rows->items + position * table->row_size;
+}
+
+static void *append_copy(const struct table *table, struct rows *rows, const void *row)
+{
+	void *copy;
+
+	rows->items = array_grow(rows->items, rows->count, &rows->capacity, table->row_size);
+	copy = memcpy(row_at(table, rows, rows->count++), row, table->row_size);
+	if (table->unshare)
+		table->unshare(copy);
+	return copy;
+}
+
+static void release_row(const struct table *table, void *row)
+{
+	if (table->release)
+		table->release(row);
+}
+
+static void append_in_flight(struct target *into, const struct target *from)
+{
+	ARRAY_FOR_EACH(row, &from->in_flight) {
+		struct in_flight_row *copy = ARRAY_ADD(&into->in_flight);
+
+		*copy = *row;
+		copy->at = pool_place(into->pool, row->at);
+		copy->tier = pool_text(into->pool, row->tier);
+		copy->phase = pool_text(into->pool, row->phase);
+	}
+}
+
+static void append_rows(struct target *into, const struct target *from)
+{
+	FOR_EACH_TABLE(table) {
+		const struct rows *rows = rows_of(from, table);
+
+		for (size_t i = 0; i < rows->count; i++) {
+			void *copy =
+				append_copy(table, rows_of(into, table), row_at(table, rows, i));
+
+			if (into->pool != from->pool && table->move_names)
+				table->move_names(copy, into->pool);
+		}
+	}
+}
+
+/* All but the tables. */
+static void copy_head(struct target *copy, const struct target *target)
+{
+	*copy = *target;
+	pool_ref(copy->pool);
+	FOR_EACH_TABLE(table)
+		*rows_of(copy, table) = (struct rows){};
+	memset(&copy->in_flight, 0, sizeof(copy->in_flight));
+	append_in_flight(copy, target);
+}
+
+void target_copy(struct target *copy, const struct target *target)
+{
+	copy_head(copy, target);
+	append_rows(copy, target);
+}
+
+void target_free(struct target *target)
+{
+	FOR_EACH_TABLE(table) {
+		struct rows *rows = rows_of(target, table);
+
+		for (size_t i = 0; table->release && i < rows->count; i++)
+			table->release(row_at(table, rows, i));
+		ARRAY_FREE(rows);
+	}
+	ARRAY_FREE(&target->in_flight);
+	pool_unref(target->pool);
+	*target = (struct target){};
+}
+
+static void join_table(const struct table *table, struct rows *rows)
+{
+	struct row_index index;
+	size_t kept = 0;
+
+	row_index_init(&index, table, rows);
+	for (size_t i = 0; i < rows->count; i++) {
+		void *row = row_at(table, rows, kept);
+		void *equal;
+
+		if (kept != i)
+			memcpy(row, row_at(table, rows, i), table->row_size);
+		equal = row_index_add(&index, row);
+		if (equal) {
+			table->add(equal, row);
+			release_row(table, row);
+		} else {
+			kept++;
+		}
+	}
+	rows->count = kept;
+	row_index_free(&index);
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+	const struct second_row *a = left;
+	const struct second_row *b = right;
+
+	return (a->second > b->second) - (a->second < b->second);
+}
+
+void target_join_equal_rows(struct target *target)
+{
+	struct second_row *seconds = target->timeline.items;
+
+	FOR_EACH_TABLE(table)
+		join_table(table, rows_of(target, table));
+	if (seconds)
+		qsort(seconds, target->timeline.count, sizeof(*seconds), earliest_first);
+	if (seconds && target->timeline.count > TIMELINE_LIMIT) {
+		memmove(seconds, seconds + target->timeline.count - TIMELINE_LIMIT,
+			TIMELINE_LIMIT * sizeof(*seconds));
+		target->timeline.count = TIMELINE_LIMIT;
+	}
+}
+
+static void add_totals(struct target *into, const struct target *from)
+{
+	append_rows(into, from);
+	append_in_flight(into, from);
+	figure_add(&into->watched_ns, from->watched_ns);
+	figure_add(&into->cpu_ns, from->cpu_ns);
+	figure_add(&into->throttled_ns, from->throttled_ns);
+	figure_add(&into->shed_ns, from->shed_ns);
+	figure_add(&into->probe_hits, from->probe_hits);
+	figure_add(&into->probe_ns, from->probe_ns);
+	figure_raise(&into->age_ns, from->age_ns);
+}
+
+static void take_description(struct target *into, const struct target *from)
+{
+	into->comm = pool_text(into->pool, from->comm);
+	into->runtime = pool_text(into->pool, from->runtime);
+	into->version = pool_text(into->pool, from->version);
+	into->container = pool_text(into->pool, from->container);
+	into->exited = from->exited;
+	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
+		into->signals[signal] = pool_text(into->pool, from->signals[signal]);
+}
+
+void target_merge(struct target *into, const struct target *from)
+{
+	if (!into->pool) {
+		/* A pool of its own, since that of `from` may outlive it and must not grow. */
+		into->pool = pool_new();
+		into->cpu_ns = into->throttled_ns = into->age_ns = UNMEASURED;
+		take_description(into, from);
+	}
+	add_totals(into, from);
+	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
+		if (!from->signals[signal])
+			into->signals[signal] = NULL;
+	into->exited &= from->exited;
+	figure_add(&into->code_cache.used_bytes, from->code_cache.used_bytes);
+	figure_add(&into->code_cache.capacity_bytes, from->code_cache.capacity_bytes);
+	figure_add(&into->code_cache.full_count, from->code_cache.full_count);
+	into->code_cache.compiler_off |= from->code_cache.compiler_off;
+	target_join_equal_rows(into);
+}
+
+void target_append_interval(struct target *into, const struct target *next)
+{
+	into->in_flight.count = 0;
+	add_totals(into, next);
+	take_description(into, next);
+	into->code_cache = next->code_cache;
+}
+
+static void subtract_table(const struct table *table, struct rows *interval,
+			   const struct rows *later, const struct rows *earlier)
+{
+	struct row_index index;
+
+	row_index_init(&index, table, earlier);
+	for (size_t i = 0; i < earlier->count; i++)
+		row_index_add(&index, row_at(table, earlier, i));
+	for (size_t i = 0; i < later->count; i++) {
+		void *row = append_copy(table, interval, row_at(table, later, i));
+		const void *before = row_index_find(&index, row);
+
+		if (before && !table->subtract(row, before)) {
+			release_row(table, row);
+			interval->count--;
+		}
+	}
+	row_index_free(&index);
+}
+
+/* The two share a pool, as all snapshots of a target do. */
+static void subtract_target(struct target *interval, const struct target *later,
+			    const struct target *earlier)
+{
+	copy_head(interval, later);
+	FOR_EACH_TABLE(table)
+		subtract_table(table, rows_of(interval, table), rows_of(later, table),
+			       rows_of(earlier, table));
+	figure_subtract(&interval->watched_ns, earlier->watched_ns);
+	figure_subtract(&interval->cpu_ns, earlier->cpu_ns);
+	figure_subtract(&interval->throttled_ns, earlier->throttled_ns);
+	figure_subtract(&interval->shed_ns, earlier->shed_ns);
+	figure_subtract(&interval->probe_hits, earlier->probe_hits);
+	figure_subtract(&interval->probe_ns, earlier->probe_ns);
+}
+
+static const struct target *find_target(const struct snapshot *snapshot, uint32_t id)
+{
+	ARRAY_FOR_EACH(target, &snapshot->targets)
+		if (target->id == id)
+			return target;
+	return NULL;
+}
+
+struct snapshot *snapshot_subtract(const struct snapshot *later, const struct snapshot *earlier)
+{
+	struct snapshot *interval = snapshot_new();
+
+	interval->start_ns = later->start_ns + earlier->duration_ns;
+	interval->duration_ns = later->duration_ns;
+	interval->probe_hits = later->probe_hits;
+	interval->probe_ns = later->probe_ns;
+	interval->collector_ns = later->collector_ns;
+	figure_subtract(&interval->duration_ns, earlier->duration_ns);
+	figure_subtract(&interval->probe_hits, earlier->probe_hits);
+	figure_subtract(&interval->probe_ns, earlier->probe_ns);
+	figure_subtract(&interval->collector_ns, earlier->collector_ns);
+
+	ARRAY_FOR_EACH(loss, &later->lost) {
+		const struct loss *before = find_loss(earlier, loss->cause);
+		uint64_t count = loss->count;
+
+		figure_subtract(&count, before ? before->count : 0);
+		snapshot_add_loss(interval, loss->cause, count);
+	}
+	ARRAY_FOR_EACH(target, &later->targets) {
+		const struct target *before = find_target(earlier, target->id);
+
+		if (!target->pid || (before && before->exited))
+			continue;
+		if (before)
+			subtract_target(ARRAY_ADD(&interval->targets), target, before);
+		else
+			target_copy(ARRAY_ADD(&interval->targets), target);
+	}
+	return interval;
+}
