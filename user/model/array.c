@@ -23,16 +23,22 @@ void *must_resize(void *block, size_t count, size_t size)
 	return checked(reallocarray(block, count ? count : 1, size));
 }
 
+char *must_vformat(const char *format, va_list arguments)
+{
+	char *text;
+
+	return checked(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
 char *must_format(const char *format, ...)
 {
 	va_list arguments;
 	char *text;
-	int length;
 
 	va_start(arguments, format);
-	length = vasprintf(&text, format, arguments);
+	text = must_vformat(format, arguments);
 	va_end(arguments);
-	return checked(length < 0 ? NULL : text);
+	return text;
 }
 
 void *array_grow(void *items, size_t count, size_t *capacity, size_t size)

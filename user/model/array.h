@@ -2,6 +2,7 @@
 #ifndef JITSNOOP_ARRAY_H
 #define JITSNOOP_ARRAY_H
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdlib.h>
 
@@ -11,6 +12,8 @@
 void *must_alloc(size_t size) __attribute__((returns_nonnull)); /* zeroed */
 void *must_resize(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
 char *must_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *must_vformat(const char *format, va_list arguments)
+	__attribute__((format(printf, 1, 0), returns_nonnull));
 
 /* All zeros is an empty array. */
 #define ARRAY(type)                                                                                \

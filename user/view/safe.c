@@ -108,9 +108,25 @@ int text_width(const char *safe)
 	return width;
 }
 
-size_t text_fit(const char *safe, int width)
+static size_t text_fit(const char *safe, int width)
 {
 	return measure(safe, width, &width);
+}
+
+char *text_shorten(const char *safe, int width, bool cut_start)
+{
+	const char *mark = locale_is_utf8() ? "…" : "~";
+	int excess = text_width(safe) - width;
+	const char *rest;
+
+	if (excess <= 0 || width <= 0)
+		return must_format("%s", width > 0 ? safe : "");
+	if (!cut_start)
+		return must_format("%.*s%s", (int)text_fit(safe, width - 1), safe, mark);
+	rest = safe + text_fit(safe, excess + 1);
+	if (text_width(rest) >= width) /* the cut fell inside a wide character */
+		rest = safe + text_fit(safe, excess + 2);
+	return must_format("%s%s", mark, rest);
 }
 
 size_t text_wrap(const char *safe, int width)

@@ -16,9 +16,9 @@ void print_safe(FILE *out, const char *text);
 
 /* In terminal columns. */
 int text_width(const char *safe);
-/* The length in bytes of the longest start of the text that fits in `width` columns. */
-size_t text_fit(const char *safe, int width);
-/* Likewise, but it ends at a space if one is in reach. It is 0 only for empty text. */
+/* A copy that fits in `width` columns, with a mark where its start or end is cut off. Free it. */
+char *text_shorten(const char *safe, int width, bool cut_start);
+/* The bytes for a line of `width` columns, up to a space if possible. 0 only for empty text. */
 size_t text_wrap(const char *safe, int width);
 
 #endif
