@@ -1,7 +1,7 @@
 # make lint        every linter on every file; FILES='a.c b.py' limits it to those
 FILES ?= $(shell find .ci bpf tests tools usdt user -type f -not -path '*/seeds/*' 2>/dev/null)
 LINT_C = $(filter %.c %.h %.cc %.cpp,$(FILES))
-LINT_PYTHON = $(filter %.py,$(FILES))
+LINT_PYTHON = $(sort $(filter %.py,$(FILES)) $(shell grep -l "^#!/usr/bin/python" /dev/null $(FILES)))
 LINT_SHELL = $(shell grep -lE '^(\#!.*sh$$|\# shellcheck shell)' /dev/null $(FILES))
 
 .PHONY: lint lint-text

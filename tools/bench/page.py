@@ -1,0 +1,113 @@
+"""Results as Markdown and as a chart."""
+import html
+import math
+from dataclasses import dataclass
+from typing import Optional
+
+from measure import Estimate, Result
+
+INTRODUCTION = """\
+# Performance
+
+`sudo make bench` measures all of this and writes this page; `BENCH='serve node'` repeats some
+sections. Run it on an idle machine.
+
+![Each figure as a share of its target](performance.svg)
+
+- Variants run in turns, in changing order. `±` is the 95% confidence interval.
+- A probe runs in the target's thread, so its time is the target's. The collector's own CPU time
+  is counted apart.
+- A target is **met** or **missed** only if the whole interval is on one side of it.
+- Where an overhead is smaller than the noise, *hits × cost* is the cross-check: the number of probe
+  hits times the cost of one.
+- A floor is the least that any tool could cost, such as an empty probe at the same site.
+"""
+COLOURS = {"met": "#2a7f62", "within noise": "#b8860b", "missed": "#c0392b"}
+
+
+@dataclass(frozen=True)
+class Section:
+    """What one bench_X.py found."""
+    title: str
+    method: str
+    machine: str
+    results: list[Result]
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{float(f'{value:.3g}'):g}"
+
+
+def figure(estimate: Optional[Estimate]) -> str:
+    if not estimate:
+        return ""
+    if not estimate.margin:
+        return number(estimate.value)
+    text = f"{number(estimate.value)} ± {number(float(f'{estimate.margin:.2g}'))}"
+    return text + (", cannot be told from zero" if abs(estimate.value) < estimate.margin else "")
+
+
+def cells(result: Result) -> dict[str, str]:
+    return {
+        "what": result.what,
+        "unit": result.unit,
+        "target": "" if result.target is None else number(result.target),
+        "measured": figure(result.measured),
+        "hits × cost": "" if result.predicted is None else number(result.predicted),
+        "peer": f"{result.peer_name}: {figure(result.peer)}" if result.peer else "",
+        "floor": figure(result.floor),
+        "verdict": result.verdict(),
+        "note": result.note,
+    }
+
+
+def table(results: list[Result]) -> str:
+    rows = [cells(result) for result in results]
+    columns = [column for column in rows[0] if any(row[column] for row in rows)]
+    lines = [columns, ["---"] * len(columns)] + [[row[each] for each in columns] for row in rows]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def markdown(sections: list[Section]) -> str:
+    machines = sorted({section.machine for section in sections})
+    text = INTRODUCTION
+    if len(machines) == 1:
+        text += f"\nMeasured on {machines[0]}.\n"
+    for section in sections:
+        machine = f"Measured on {section.machine}." if len(machines) > 1 else ""
+        parts = [f"## {section.title}", section.method, machine, table(section.results)]
+        text += "\n" + "\n\n".join(filter(None, parts))
+    return text
+
+
+def chart(sections: list[Section]) -> str:
+    """A line for each row that has a target, on a logarithmic scale around that target."""
+    rows = [(result, result.target) for section in sections for result in section.results
+            if result.target]
+    bottom = 50 + 20 * len(rows)
+
+    def x(share: float) -> int:
+        return round(700 + 100 * math.log10(min(max(share, 0.01), 100)))
+
+    def label(at: int, y: int, anchor: str, words: str) -> str:
+        return f'<text x="{at}" y="{y}" text-anchor="{anchor}">{html.escape(words)}</text>'
+
+    parts = [f'<svg xmlns="http://www.w3.org/2000/svg" width="940" height="{bottom + 10}" '
+             'font-family="sans-serif" font-size="12">',
+             '<rect width="100%" height="100%" fill="white"/>',
+             label(700, 16, "middle", "● jitsnoop, with its interval   ○ peer   (left is better)")]
+    for share, words in ((0.01, "≤ 1/100"), (0.1, "1/10"), (1, "target"), (10, "10×"),
+                         (100, "≥ 100×")):
+        stroke = "black" if share == 1 else "#ddd"
+        parts += [label(x(share), 36, "middle", words),
+                  f'<path d="M{x(share)} 42V{bottom}" stroke="{stroke}"/>']
+    for index, (result, target) in enumerate(rows):
+        y, colour = 58 + 20 * index, COLOURS[result.verdict()]
+        share, margin = result.measured.value / target, result.measured.margin / target
+        parts += [label(485, y + 4, "end", result.what.replace("`", "")),
+                  f'<path d="M{x(share - margin)} {y}H{x(share + margin)}" stroke="{colour}"/>',
+                  f'<circle cx="{x(share)}" cy="{y}" r="4" fill="{colour}"/>']
+        if result.peer:
+            parts.append(f'<circle cx="{x(result.peer.value / target)}" cy="{y}" r="4" '
+                         'fill="none" stroke="#555"/>')
+    return "\n".join(parts + ["</svg>\n"])
