@@ -73,8 +73,9 @@ class Process:
         self.command = [str(word) for word in command]
         self._stdout = tempfile.TemporaryFile("a+b")
         self._stderr = tempfile.TemporaryFile("a+b")
-        defaults = {"stdin": subprocess.PIPE, "stdout": self._stdout, "stderr": self._stderr}
-        self.popen = subprocess.Popen(self.command, start_new_session=True, **defaults | options)
+        options = {"stdin": subprocess.PIPE, "stdout": self._stdout, "stderr": self._stderr,
+                   **options}
+        self.popen = subprocess.Popen(self.command, start_new_session=True, **options)
         self.pid = self.popen.pid
 
     def __enter__(self: T) -> T:
