@@ -25,6 +25,7 @@ struct process {
 	int pidfd;	   /* readable once the last thread has exited */
 	int directory;	   /* /proc/PID, which never leads to a later owner of the pid */
 	int memory;
+	int root;
 	uid_t uid;
 	gid_t gid;
 	int threads;
@@ -40,6 +41,10 @@ void process_close(struct process *process);
 /* Reads the name, the owner, the count of threads and the mappings again. */
 int process_refresh(struct process *process);
 bool process_has_exited(const struct process *process);
+/* Whether it has run exec or exited since process_open(). */
+bool process_memory_is_gone(const struct process *process);
+/* A thread's id in the process's own pid namespace, or -1. */
+pid_t process_own_thread_id(const struct process *process, pid_t tid);
 
 /* All of `size` bytes, or an error. */
 int process_read(const struct process *process, uint64_t address, void *buffer, size_t size);
@@ -57,5 +62,11 @@ int process_open_mapping(const struct process *process, const struct mapping *ma
  * a descriptor or -errno. It still works once the process has exited.
  */
 int process_open_file(const struct process *process, const char *path);
+
+/* Adds the entries of a directory whose names are numbers, as those of /proc are. */
+struct pids {
+	ARRAY(pid_t) all;
+};
+int pids_list(int parent, const char *directory, struct pids *pids);
 
 #endif
