@@ -10,6 +10,37 @@
 /* A figure that was not measured: null in JSON. */
 #define UNMEASURED UINT64_MAX
 
+/* A total stays UNMEASURED only while no part of it is measured. */
+static inline void figure_add(uint64_t *into, uint64_t from)
+{
+	if (from != UNMEASURED)
+		*into = *into == UNMEASURED ? from : *into + from;
+}
+
+/* True if `from` is the new maximum. */
+static inline bool figure_raise(uint64_t *into, uint64_t from)
+{
+	if (from == UNMEASURED || (*into != UNMEASURED && *into >= from))
+		return false;
+	*into = from;
+	return true;
+}
+
+/* True if something is left. */
+static inline bool figure_subtract(uint64_t *later, uint64_t earlier)
+{
+	if (*later == UNMEASURED)
+		return false;
+	if (earlier != UNMEASURED)
+		*later = *later > earlier ? *later - earlier : 0;
+	return *later;
+}
+
+static inline uint64_t figure_or_zero(uint64_t figure)
+{
+	return figure == UNMEASURED ? 0 : figure;
+}
+
 struct histogram {
 	bool measured;
 	uint16_t first; /* buckets[i] counts bucket first + i */
@@ -34,5 +65,10 @@ void histogram_subtract(struct histogram *later, const struct histogram *earlier
 /* UNMEASURED if there is no sample. */
 uint64_t histogram_quantile(const struct histogram *histogram, double quantile);
 void histogram_free(struct histogram *histogram);
+
+static inline uint64_t histogram_sum(const struct histogram *histogram)
+{
+	return histogram->measured ? histogram->sum : UNMEASURED;
+}
 
 #endif

@@ -41,35 +41,4 @@ static inline struct rows *rows_of(const struct target *target, const struct tab
 	return (struct rows *)((const char *)target + table->offset);
 }
 
-/* A total stays UNMEASURED only while no part of it is measured. */
-static inline void figure_add(uint64_t *into, uint64_t from)
-{
-	if (from != UNMEASURED)
-		*into = *into == UNMEASURED ? from : *into + from;
-}
-
-/* True if `from` is the new maximum. */
-static inline bool figure_raise(uint64_t *into, uint64_t from)
-{
-	if (from == UNMEASURED || (*into != UNMEASURED && *into >= from))
-		return false;
-	*into = from;
-	return true;
-}
-
-/* True if something is left. */
-static inline bool figure_subtract(uint64_t *later, uint64_t earlier)
-{
-	if (*later == UNMEASURED)
-		return false;
-	if (earlier != UNMEASURED)
-		*later = *later > earlier ? *later - earlier : 0;
-	return *later;
-}
-
-static inline uint64_t figure_or_zero(uint64_t figure)
-{
-	return figure == UNMEASURED ? 0 : figure;
-}
-
 #endif

@@ -131,3 +131,11 @@ struct phrase place_phrase(const struct place *at, bool whole_path)
 		 length, name, location.text);
 	return phrase;
 }
+
+struct phrase generated_phrase(const struct place *at)
+{
+	struct place generated = *at;
+
+	generated.original = NULL;
+	return place_phrase(&generated, true);
+}

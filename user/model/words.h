@@ -19,6 +19,8 @@ struct figure count_figure(uint64_t count);
 struct figure percent_figure(uint64_t part, uint64_t whole);
 struct phrase location_phrase(const struct place *at, bool whole_path);
 struct phrase place_phrase(const struct place *at, bool whole_path);
+/* As the runtime names it, whatever a source map says. */
+struct phrase generated_phrase(const struct place *at);
 
 /* The name in the original source, if a source map gives one. `at` may be NULL. */
 const char *function_name(const struct place *at);
@@ -31,6 +33,7 @@ const char *function_name(const struct place *at);
 #define LOCATION(at) (location_phrase(at, true).text)		/* /app/a.ts:3:14, or "" */
 #define PLACE(at) (place_phrase(at, true).text)			/* parse (/app/a.ts:3:14) */
 #define SHORT_PLACE(at) (place_phrase(at, false).text)		/* parse (a.ts:3) */
+#define GENERATED_PLACE(at) (generated_phrase(at).text)
 
 /* "s", unless the count is 1. */
 static inline const char *plural(uint64_t count)

@@ -1,0 +1,167 @@
+/* The sheets of processes and of code. */
+#include "model/words.h"
+#include "view/sheet.h"
+#include "view/summary.h"
+
+struct process {
+	const char *comm;
+	const char *runtime;
+	const char *version;
+	const char *container;
+	const char *state;
+	uint64_t compiles, deopts, alloc_bytes, code_bytes, cache_bytes, in_flight, watched_ns;
+	struct share time; /* of its CPU time */
+};
+
+#define PROCESS(field) offsetof(struct process, field)
+
+static const struct sheet_column process_columns[] = {
+	{"PID", UNIT_PID, 0, 0, 0, "the process"},
+	{"COMMAND", UNIT_TEXT, PROCESS(comm), 0, 12, "its name"},
+	{"RUNTIME", UNIT_TEXT, PROCESS(runtime), 0, 7, "the JIT in it"},
+	{"VERSION", UNIT_TEXT, PROCESS(version), 8, 12, "of the runtime"},
+	{"COMPILES", UNIT_COUNT, PROCESS(compiles), 0, 0, "of all tiers"},
+	{"TOTAL", UNIT_NS, PROCESS(time.part), 0, 0, "wall time of those compiles"},
+	{"CPU", UNIT_NS, PROCESS(time.whole), 3, 0, "CPU time of the whole process"},
+	{"SHARE", UNIT_SHARE, PROCESS(time), 0, 0, "TOTAL over CPU"},
+	{"DEOPTS", UNIT_COUNT, PROCESS(deopts), 1, 0, "but for tier-ups"},
+	{"ALLOC", UNIT_BYTES, PROCESS(alloc_bytes), 5, 0, "bytes that the compilers allocated"},
+	{"CODE", UNIT_BYTES, PROCESS(code_bytes), 6, 0, "bytes of code emitted"},
+	{"CACHE", UNIT_BYTES, PROCESS(cache_bytes), 7, 0, "bytes in use in the code cache"},
+	{"STATE", UNIT_TEXT, PROCESS(state), 2, 7, "running or exited"},
+	{"CONTAINER", UNIT_TEXT, PROCESS(container), 4, 12, "the container's id"},
+	{"IN FLIGHT", UNIT_COUNT, PROCESS(in_flight), DETAIL_ONLY, 0, "compiles under way"},
+	{"WATCHED", UNIT_NS, PROCESS(watched_ns), DETAIL_ONLY, 0, "time that the figures cover"},
+	{0},
+};
+
+static uint64_t target_deopts(const struct target *target)
+{
+	uint64_t count = 0;
+
+	ARRAY_FOR_EACH(deopt, &target->deopts)
+		count += deopt->kind == DEOPT_OSR ? 0 : deopt->count;
+	return !count && target->signals[SIGNAL_DEOPTS] ? UNMEASURED : count;
+}
+
+static struct process process_of(const struct target *target)
+{
+	uint64_t none = target->signals[SIGNAL_COMPILES] ? UNMEASURED : 0;
+	struct process process = {
+		.comm = target->pid ? target->comm : "(earlier ones)",
+		.runtime = target->runtime,
+		.version = target->version,
+		.container = target->container,
+		.state = target->exited ? "exited" : "running",
+		.compiles = none,
+		.deopts = target_deopts(target),
+		.alloc_bytes = UNMEASURED,
+		.code_bytes = UNMEASURED,
+		.cache_bytes = target->code_cache.capacity_bytes ? target->code_cache.used_bytes
+								 : UNMEASURED,
+		.in_flight = target->in_flight.count,
+		.watched_ns = target->watched_ns,
+		.time = {none, target->cpu_ns},
+	};
+
+	ARRAY_FOR_EACH(tier, &target->tiers) {
+		figure_add(&process.compiles, tier->compiles);
+		figure_add(&process.time.part, histogram_sum(&tier->time_ns));
+		figure_add(&process.alloc_bytes, histogram_sum(&tier->alloc_bytes));
+		figure_add(&process.code_bytes, histogram_sum(&tier->code_bytes));
+	}
+	return process;
+}
+
+static void list_processes(struct listing *listing)
+{
+	ARRAY_FOR_EACH(target, &listing->scope->targets) {
+		struct process process = process_of(*target);
+
+		listing_add(listing, *target, LISTING_COPY(listing, process),
+			    hash_text(0, process.runtime), figure_or_zero(process.time.part));
+	}
+}
+
+static void describe_process(struct page *page, const struct entry *entry)
+{
+	const struct target *target = entry->target;
+	struct scope alone = {.targets = {&target, 1, 1}};
+
+	summary_signals(page, &alone);
+	summary_code_caches(page, &alone);
+	summary_threads(page, target);
+}
+
+const struct sheet process_sheet = {
+	.name = "Processes",
+	.when_empty = "No process with a JIT has been seen.",
+	.signal = SIGNAL_COMPILES,
+	.columns = process_columns,
+	.order = 5,
+	.list = list_processes,
+	.describe = describe_process,
+};
+
+struct code {
+	const char *tier;
+	const char *tag;
+	uint64_t count, mean_bytes;
+	struct share bytes;
+};
+
+#define CODE(field) offsetof(struct code, field)
+
+static const struct sheet_column code_columns[] = {
+	{"BYTES", UNIT_BYTES, CODE(bytes.part), 0, 0, "of code emitted"},
+	{"SHARE", UNIT_SHARE, CODE(bytes), 0, 0, "of all the code in this table"},
+	{"COUNT", UNIT_COUNT, CODE(count), 0, 0, "instructions or ranges; without tags, compiles"},
+	{"MEAN", UNIT_BYTES, CODE(mean_bytes), 1, 0, "BYTES over COUNT"},
+	{"TIER", UNIT_TEXT, CODE(tier), 0, 13, "the compiler"},
+	{"TAG", UNIT_TEXT, CODE(tag), 0, 20, "the kind of instruction, or the compiler's own tag"},
+	{0},
+};
+
+static bool has_tags(const struct target *target, const char *tier)
+{
+	ARRAY_FOR_EACH(row, &target->code)
+		if (row->tier == tier)
+			return true;
+	return false;
+}
+
+/* A tier whose code has no tags gets one row for all of it. */
+static void list_code(struct listing *listing)
+{
+	ARRAY(struct code) rows = {0};
+	uint64_t whole = 0;
+
+	ARRAY_FOR_EACH(target, &listing->scope->runtimes) {
+		ARRAY_FOR_EACH(row, &(*target)->code)
+			*ARRAY_ADD(&rows) = (struct code){row->tier, row->tag, row->count,
+							  .bytes.part = row->bytes};
+		ARRAY_FOR_EACH(tier, &(*target)->tiers)
+			if (tier->code_bytes.count && !has_tags(*target, tier->tier))
+				*ARRAY_ADD(&rows) =
+					(struct code){tier->tier, "(all)", tier->code_bytes.count,
+						      .bytes.part = tier->code_bytes.sum};
+	}
+	listing_own(listing, rows.items);
+	ARRAY_FOR_EACH(row, &rows)
+		whole += figure_or_zero(row->bytes.part);
+	ARRAY_FOR_EACH(row, &rows) {
+		row->bytes.whole = whole;
+		row->mean_bytes = row->count ? row->bytes.part / row->count : UNMEASURED;
+		listing_add(listing, NULL, row, hash_text(hash_text(0, row->tier), row->tag),
+			    row->bytes.part);
+	}
+}
+
+const struct sheet code_sheet = {
+	.name = "Code",
+	.when_empty = "No code has been measured.",
+	.signal = SIGNAL_CODE,
+	.columns = code_columns,
+	.order = 0,
+	.list = list_code,
+};

@@ -1,0 +1,213 @@
+#include "view/summary.h"
+
+#include <string.h>
+
+#include "model/findings.h"
+#include "model/words.h"
+#include "view/table.h"
+
+#define NOTE_LIMIT 12
+#define THREAD_LIMIT 64
+
+/* Starts a paragraph with its label. */
+static void label(struct page *page, enum style style, const char *text)
+{
+	page_line(page, style, "%s: ", text);
+}
+
+static void name_if_several(struct page *page, const struct scope *scope,
+			    const struct target *target)
+{
+	char *name = target_name(target);
+
+	if (scope->targets.count > 1)
+		page_append(page, STYLE_PLAIN, "%s: ", name);
+	free(name);
+}
+
+void summary_verdicts(struct page *page, const struct scope *scope, size_t limit)
+{
+	if (!scope->targets.count)
+		page_line(page, STYLE_STRONG, "No process with a JIT was seen.");
+	for (size_t i = 0; i < scope->targets.count && i < limit; i++) {
+		char *verdict = findings_verdict(scope->snapshot, scope->targets.items[i]);
+
+		page_set_height(page, page->lines.count + 1);
+		name_if_several(page, scope, scope->targets.items[i]);
+		page_wrap(page, 0, STYLE_STRONG, "%s", verdict);
+		free(verdict);
+	}
+}
+
+/* One reason, and the signals and the targets for which it holds. */
+struct note {
+	const char *reason;
+	unsigned int signals;
+	const struct target *first;
+	size_t others;
+};
+
+static unsigned int signals_with(const struct target *target, const char *reason)
+{
+	unsigned int signals = 0;
+
+	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
+		if (target->signals[signal] && !strcmp(target->signals[signal], reason))
+			signals |= 1U << signal;
+	return signals;
+}
+
+static void draw_note(struct page *page, const struct scope *scope, const struct note *note)
+{
+	char *name = target_name(note->first);
+	const char *separator = "";
+
+	page_line(page, STYLE_STRONG, "Unavailable");
+	if (scope->targets.count > 1)
+		page_append(page, STYLE_PLAIN, " in %s", name);
+	if (note->others)
+		page_append(page, STYLE_PLAIN, " and %zu more", note->others);
+	page_append(page, STYLE_PLAIN, ": ");
+	for (int signal = 0; signal < SIGNAL_COUNT; signal++) {
+		if (note->signals & 1U << signal) {
+			page_append(page, STYLE_PLAIN, "%s%s", separator, signal_names[signal]);
+			separator = ", ";
+		}
+	}
+	page_append(page, STYLE_PLAIN, " ");
+	page_wrap(page, 2, STYLE_PLAIN, "(%s)", note->reason);
+	free(name);
+}
+
+/* False if there is no room for it. */
+static bool add_note(struct note notes[NOTE_LIMIT], struct note new)
+{
+	for (struct note *note = notes; note < notes + NOTE_LIMIT; note++) {
+		if (!note->reason)
+			*note = new;
+		else if (note->signals == new.signals && !strcmp(note->reason, new.reason))
+			note->others++;
+		else
+			continue;
+		return true;
+	}
+	return false;
+}
+
+void summary_signals(struct page *page, const struct scope *scope)
+{
+	struct note notes[NOTE_LIMIT] = {0};
+	bool all_noted = true;
+
+	ARRAY_FOR_EACH(target, &scope->targets) {
+		for (int signal = 0; signal < SIGNAL_COUNT; signal++) {
+			const char *reason = (*target)->signals[signal];
+			unsigned int signals = reason ? signals_with(*target, reason) : 0;
+
+			if (signals && __builtin_ctz(signals) == signal)
+				all_noted &=
+					add_note(notes, (struct note){reason, signals, *target, 0});
+		}
+	}
+	for (int i = 0; i < NOTE_LIMIT && notes[i].reason; i++)
+		draw_note(page, scope, &notes[i]);
+	if (!all_noted)
+		page_line(page, STYLE_PLAIN, "More is unavailable: --format json has it all.");
+}
+
+static void draw_code_cache(struct page *page, const struct scope *scope,
+			    const struct target *target)
+{
+	const struct code_cache *cache = &target->code_cache;
+
+	label(page, STYLE_STRONG, "Code cache");
+	name_if_several(page, scope, target);
+	page_append(page, STYLE_PLAIN, "%s of %s in use (%s)", BYTES(cache->used_bytes),
+		    BYTES(cache->capacity_bytes),
+		    PERCENT(cache->used_bytes, cache->capacity_bytes));
+	if (figure_or_zero(cache->full_count))
+		page_wrap(page, 2, STYLE_ALERT, ", full %s time%s", COUNT(cache->full_count),
+			  plural(cache->full_count));
+	if (cache->compiler_off)
+		page_wrap(page, 2, STYLE_ALERT, ", and the compiler is off");
+}
+
+void summary_code_caches(struct page *page, const struct scope *scope)
+{
+	int shown = 0;
+
+	ARRAY_FOR_EACH(target, &scope->targets)
+		if ((*target)->pid && figure_or_zero((*target)->code_cache.capacity_bytes) &&
+		    shown++ < NOTE_LIMIT)
+			draw_code_cache(page, scope, *target);
+}
+
+static int busiest_first(const void *left, const void *right)
+{
+	const struct thread_row *a = left, *b = right;
+
+	return a->cpu_ns != b->cpu_ns ? (a->cpu_ns < b->cpu_ns) - (a->cpu_ns > b->cpu_ns)
+				      : (a->tid > b->tid) - (a->tid < b->tid);
+}
+
+void summary_threads(struct page *page, const struct target *target)
+{
+	static const char *const roles[] = {"application", "helper", "compiler"};
+	struct table table = {.columns = {
+				      {.title = "TID"},
+				      {.title = "CPU"},
+				      {.title = "ROLE", .type = COLUMN_TEXT},
+				      {.title = "THREAD", .type = COLUMN_TEXT},
+			      }};
+	size_t count = target->threads.count;
+	struct thread_row *threads;
+
+	if (!count)
+		return;
+	threads = must_resize(NULL, count, sizeof(*threads));
+	memcpy(threads, target->threads.items, count * sizeof(*threads));
+	qsort(threads, count, sizeof(*threads), busiest_first);
+	for (size_t i = 0; i < count && i < THREAD_LIMIT; i++) {
+		char *tid = must_format("%d", threads[i].tid);
+
+		table_add(&table, (const char *[]){tid, DURATION(threads[i].cpu_ns),
+						   roles[threads[i].role], threads[i].name});
+		free(tid);
+	}
+	page_gap(page);
+	table_draw(&table, page, -1);
+	table_clear(&table);
+	free(threads);
+}
+
+void summary_losses(struct page *page, const struct snapshot *snapshot)
+{
+	ARRAY_FOR_EACH(loss, &snapshot->lost) {
+		label(page, STYLE_ALERT, "Lost");
+		page_wrap(page, 2, STYLE_PLAIN, "%s %s", COUNT(loss->count), loss->cause);
+	}
+}
+
+void summary_cost(struct page *page, const struct scope *scope)
+{
+	const struct snapshot *snapshot = scope->snapshot;
+	uint64_t cpu_ns = 0, shed_ns = 0;
+
+	ARRAY_FOR_EACH(target, &snapshot->targets) {
+		cpu_ns += figure_or_zero(target->cpu_ns);
+		shed_ns += figure_or_zero(target->shed_ns);
+	}
+	if (shed_ns) {
+		label(page, STYLE_STRONG, "Shed");
+		page_wrap(page, 2, STYLE_PLAIN,
+			  "to keep to the budget, phases and baseline compiles were not counted "
+			  "for %s",
+			  DURATION(shed_ns));
+	}
+	label(page, STYLE_STRONG, "Cost");
+	page_wrap(page, 2, STYLE_PLAIN,
+		  "%s probe hits took about %s%s%s%s; jitsnoop itself used %s",
+		  COUNT(snapshot->probe_hits), DURATION(snapshot->probe_ns), cpu_ns ? " (" : "",
+		  cpu_ns ? PERCENT(snapshot->probe_ns, cpu_ns) : "",
+		  cpu_ns ? " of the CPU time)" : "", DURATION(snapshot->collector_ns));
+}
