@@ -7,7 +7,7 @@ BUILD ?= build
 CFLAGS ?= $(if $(DEBUG),-O0,-O2) -g
 VERSION := 0.1.0
 
-LIBRARIES := libbpf libelf capstone jansson ncursesw libevent_core libevent_extra libprotobuf-c zlib
+LIBRARIES := libbpf libelf capstone jansson yajl ncursesw libevent_core libevent_extra libprotobuf-c zlib
 WARNINGS := -Wall -Wextra -Werror
 USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -DJITSNOOP_RELEASE='"$(VERSION)"' -pthread -I. -Iuser \
 	-isystem $(BUILD)/generated

@@ -32,7 +32,7 @@ static int slowest_first(const void *left, const void *right)
 	uint64_t a = figure_or_zero(((const struct function_row *)left)->time_ns);
 	uint64_t b = figure_or_zero(((const struct function_row *)right)->time_ns);
 
-	return (a < b) - (a > b);
+	return compare_figures(b, a);
 }
 
 static int commonest_first(const void *left, const void *right)
@@ -40,7 +40,7 @@ static int commonest_first(const void *left, const void *right)
 	uint64_t a = ((const struct deopt_row *)left)->count;
 	uint64_t b = ((const struct deopt_row *)right)->count;
 
-	return (a < b) - (a > b);
+	return compare_figures(b, a);
 }
 
 static void keep_largest_functions(struct target *others)

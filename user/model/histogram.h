@@ -41,6 +41,12 @@ static inline uint64_t figure_or_zero(uint64_t figure)
 	return figure == UNMEASURED ? 0 : figure;
 }
 
+/* For qsort(). */
+static inline int compare_figures(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
 struct histogram {
 	bool measured;
 	uint16_t first; /* buckets[i] counts bucket first + i */

@@ -2,9 +2,9 @@
 
 #include <stdbool.h>
 #include <string.h>
-#include <uthash.h>
 
 #include "model/array.h"
+#include "model/hash.h"
 
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 #define PLACE_KEY_SIZE offsetof(struct place, hash)
@@ -32,25 +32,12 @@ struct pool *pool_ref(struct pool *pool)
 	return pool;
 }
 
-static void free_entries(struct entry *table)
-{
-	struct entry *entry = table;
-
-	HASH_CLEAR(hh, table);
-	while (entry) {
-		struct entry *next = entry->hh.next;
-
-		free(entry);
-		entry = next;
-	}
-}
-
 void pool_unref(struct pool *pool)
 {
 	if (!pool || --pool->references)
 		return;
-	free_entries(pool->texts);
-	free_entries(pool->places);
+	HASH_FREE_ALL(pool->texts);
+	HASH_FREE_ALL(pool->places);
 	free(pool);
 }
 

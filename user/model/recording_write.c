@@ -128,7 +128,6 @@ static void write_losses(struct writer *writer, const struct snapshot *snapshot)
 	close_scope(writer, '}');
 }
 
-/* NOLINTBEGIN(misc-no-recursion): the schema bounds the depth. */
 static void write_members(struct writer *writer, const struct field *fields, const void *owner);
 
 static void write_object(struct writer *writer, const struct field *fields, const void *owner)
@@ -197,7 +196,6 @@ static void write_value(struct writer *writer, const struct field *field, const 
 		else
 			write_text(writer, NULL);
 		break;
-	case FIELD_AT:
 	case FIELD_PLACE:
 		write_object(writer, place_fields, *(const struct place *const *)value);
 		break;
@@ -214,6 +212,9 @@ static void write_value(struct writer *writer, const struct field *field, const 
 		break;
 	case FIELD_LOSSES:
 		write_losses(writer, owner);
+		break;
+	case FIELD_AT:
+	case FIELD_BUCKETS:
 		break;
 	}
 }
@@ -237,7 +238,6 @@ static void write_members(struct writer *writer, const struct field *fields, con
 		write_value(writer, field, owner);
 	}
 }
-/* NOLINTEND(misc-no-recursion) */
 
 int recording_write(const struct snapshot *snapshot, FILE *file, bool one_line)
 {

@@ -7,7 +7,7 @@ struct row_slot {
 	uint32_t position; /* counts from 1; 0 in a free slot */
 };
 
-void row_index_init(struct row_index *index, const struct table *table, const struct rows *rows)
+void row_index_init(struct row_index *index, const struct row_table *table, const struct rows *rows)
 {
 	size_t size = 2;
 
@@ -30,7 +30,7 @@ static uint32_t identity_hash(const struct row_identity *identity)
 	return hash;
 }
 
-static bool has_identity(const struct table *table, const void *row,
+static bool has_identity(const struct row_table *table, const void *row,
 			 const struct row_identity *wanted)
 {
 	struct row_identity identity = table->identity(row);
@@ -74,6 +74,14 @@ void *row_index_add(struct row_index *index, const void *row)
 	slot->hash = hash;
 	slot->position = ((const char *)row - index->items) / index->table->row_size + 1;
 	return NULL;
+}
+
+void row_index_build(struct row_index *index, const struct row_table *table,
+		     const struct rows *rows)
+{
+	row_index_init(index, table, rows);
+	for (size_t i = 0; i < rows->count; i++)
+		row_index_add(index, rows->items + i * table->row_size);
 }
 
 void *row_index_find(const struct row_index *index, const void *row)

@@ -8,14 +8,18 @@
 #include "model/rows.h"
 
 struct row_index {
-	const struct table *table;
+	const struct row_table *table;
 	char *items;
 	struct row_slot *slots;
 	size_t mask;
 };
 
 /* An empty index with room for all of `rows`, which must stay where they are. */
-void row_index_init(struct row_index *index, const struct table *table, const struct rows *rows);
+void row_index_init(struct row_index *index, const struct row_table *table,
+		    const struct rows *rows);
+/* An index that holds all of `rows`. */
+void row_index_build(struct row_index *index, const struct row_table *table,
+		     const struct rows *rows);
 /* Returns an equal row that is there already, or else enters this one and returns NULL. */
 void *row_index_add(struct row_index *index, const void *row);
 /* `row` may be any row of the same pool. */

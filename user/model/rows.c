@@ -13,6 +13,17 @@ static bool keep_if_record(uint64_t *later, uint64_t earlier)
 	return *later != UNMEASURED;
 }
 
+/* If either row had samples and does not know their maximum, their sum cannot. True if so. */
+static bool forget_unless_both(uint64_t *a, uint64_t a_samples, uint64_t *b, uint64_t b_samples)
+{
+	bool unknown = (*a == UNMEASURED && figure_or_zero(a_samples)) ||
+		       (*b == UNMEASURED && figure_or_zero(b_samples));
+
+	if (unknown)
+		*a = *b = UNMEASURED;
+	return unknown;
+}
+
 static bool samples_left(struct histogram *later, const struct histogram *earlier)
 {
 	histogram_subtract(later, earlier);
@@ -116,6 +127,16 @@ static void phase_add(void *into_row, const void *from_row)
 	figure_raise(&into->abs_peak_bytes, from->abs_peak_bytes);
 }
 
+static void phase_forget_maxima(void *a_row, void *b_row)
+{
+	struct phase_row *a = a_row;
+	struct phase_row *b = b_row;
+
+	forget_unless_both(&a->peak_bytes, a->alloc_bytes.sum, &b->peak_bytes, b->alloc_bytes.sum);
+	forget_unless_both(&a->abs_peak_bytes, a->alloc_bytes.count, &b->abs_peak_bytes,
+			   b->alloc_bytes.count);
+}
+
 static bool phase_subtract(void *later_row, const void *earlier_row)
 {
 	const struct phase_row *earlier = earlier_row;
@@ -182,6 +203,17 @@ static void function_add(void *into_row, const void *from_row)
 	if (from->bailout)
 		into->bailout = from->bailout;
 	into->barred |= from->barred;
+}
+
+static void function_forget_maxima(void *a_row, void *b_row)
+{
+	struct function_row *a = a_row;
+	struct function_row *b = b_row;
+
+	if (forget_unless_both(&a->max_ns, a->time_ns, &b->max_ns, b->time_ns))
+		a->max_phase = NULL;
+	if (forget_unless_both(&a->peak_bytes, a->alloc_bytes, &b->peak_bytes, b->alloc_bytes))
+		a->peak_phase = NULL;
 }
 
 static bool function_subtract(void *later_row, const void *earlier_row)
@@ -354,13 +386,16 @@ static void thread_move_names(void *row, struct pool *pool)
 #define TABLE(member, row)                                                                         \
 	.offset = offsetof(struct target, member), .row_size = sizeof(struct row##_row),           \
 	.identity = row##_identity, .add = row##_add, .subtract = row##_subtract
+#define OWNS_MEMORY(row) .unshare = row##_unshare, .release = row##_release
 
-const struct table target_tables[TABLE_COUNT_IN_TARGET] = {
-	{TABLE(tiers, tier), tier_move_names, tier_unshare, tier_release},
-	{TABLE(phases, phase), phase_move_names, phase_unshare, phase_release},
-	{TABLE(functions, function), function_move_names, NULL, NULL},
-	{TABLE(deopts, deopt), deopt_move_names, deopt_unshare, deopt_release},
-	{TABLE(code, code), code_move_names, NULL, NULL},
-	{TABLE(timeline, second), NULL, NULL, NULL},
-	{TABLE(threads, thread), thread_move_names, NULL, NULL},
+const struct row_table target_tables[TABLE_COUNT_IN_TARGET] = {
+	[ROWS_TIERS] = {TABLE(tiers, tier), OWNS_MEMORY(tier), .move_names = tier_move_names},
+	[ROWS_PHASES] = {TABLE(phases, phase), OWNS_MEMORY(phase), .move_names = phase_move_names,
+			 .forget_maxima = phase_forget_maxima},
+	[ROWS_FUNCTIONS] = {TABLE(functions, function), .move_names = function_move_names,
+			    .forget_maxima = function_forget_maxima},
+	[ROWS_DEOPTS] = {TABLE(deopts, deopt), OWNS_MEMORY(deopt), .move_names = deopt_move_names},
+	[ROWS_CODE] = {TABLE(code, code), .move_names = code_move_names},
+	[ROWS_TIMELINE] = {TABLE(timeline, second)},
+	[ROWS_THREADS] = {TABLE(threads, thread), .move_names = thread_move_names},
 };

@@ -18,7 +18,7 @@ struct row_identity {
 	size_t frame_count;
 };
 
-struct table {
+struct row_table {
 	size_t offset; /* in struct target */
 	size_t row_size;
 	struct row_identity (*identity)(const void *row);
@@ -26,17 +26,31 @@ struct table {
 	/* Takes `earlier` off. False if nothing is left to tell. */
 	bool (*subtract)(void *later, const void *earlier);
 	/* These may be NULL. */
+	void (*forget_maxima)(void *a, void *b); /* before rows of different processes are added */
 	void (*move_names)(void *row, struct pool *pool);
 	void (*unshare)(void *row); /* after a plain copy: gives it memory of its own */
 	void (*release)(void *row);
 };
 
-#define TABLE_COUNT_IN_TARGET 7
+/* All of a target's arrays but in_flight, whose rows are levels. */
+enum {
+	ROWS_TIERS,
+	ROWS_PHASES,
+	ROWS_FUNCTIONS,
+	ROWS_DEOPTS,
+	ROWS_CODE,
+	ROWS_TIMELINE,
+	ROWS_THREADS,
+	TABLE_COUNT_IN_TARGET,
+};
 
-/* All but in_flight, whose rows are levels. */
-extern const struct table target_tables[TABLE_COUNT_IN_TARGET];
+extern const struct row_table target_tables[TABLE_COUNT_IN_TARGET];
 
-static inline struct rows *rows_of(const struct target *target, const struct table *table)
+#define FOR_EACH_TABLE(table)                                                                      \
+	for (const struct row_table *(table) = target_tables;                                      \
+	     (table) < target_tables + TABLE_COUNT_IN_TARGET; (table)++)
+
+static inline struct rows *rows_of(const struct target *target, const struct row_table *table)
 {
 	return (struct rows *)((const char *)target + table->offset);
 }

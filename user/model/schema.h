@@ -19,6 +19,7 @@ enum field_type {
 	FIELD_CHOICE,	  /* an enum, by its name in `choices` */
 	FIELD_DATE,	  /* uint64_t nanoseconds since the epoch, as RFC 3339 */
 	FIELD_HISTOGRAM,  /* struct histogram */
+	FIELD_BUCKETS,	  /* of a histogram that is being read */
 	FIELD_AT,	  /* const struct place *, with its keys among those of the row */
 	FIELD_PLACE,	  /* const struct place *, as an object of its own */
 	FIELD_GROUP,	  /* an object of further `fields` of the same struct */

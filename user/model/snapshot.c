@@ -4,10 +4,6 @@
 
 #include "model/row_index.h"
 
-#define FOR_EACH_TABLE(table)                                                                      \
-	for (const struct table *(table) = target_tables;                                          \
-	     (table) < target_tables + TABLE_COUNT_IN_TARGET; (table)++)
-
 const char *const signal_names[SIGNAL_COUNT] = {"compiles", "phases", "memory", "deopts", "code"};
 const char *const deopt_kind_names[DEOPT_KIND_COUNT] = {"eager", "lazy", "osr"};
 
@@ -54,12 +50,12 @@ void snapshot_add_loss(struct snapshot *snapshot, const char *cause, uint64_t co
 	loss->count += count;
 }
 
-static void *row_at(const struct table *table, const struct rows *rows, size_t position)
+static void *row_at(const struct row_table *table, const struct rows *rows, size_t position)
 {
 	return rows->items + position * table->row_size;
 }
 
-static void *append_copy(const struct table *table, struct rows *rows, const void *row)
+static void *append_copy(const struct row_table *table, struct rows *rows, const void *row)
 {
 	void *copy;
 
@@ -70,7 +66,7 @@ static void *append_copy(const struct table *table, struct rows *rows, const voi
 	return copy;
 }
 
-static void release_row(const struct table *table, void *row)
+static void release_row(const struct row_table *table, void *row)
 {
 	if (table->release)
 		table->release(row);
@@ -134,7 +130,7 @@ void target_free(struct target *target)
 	*target = (struct target){};
 }
 
-static void join_table(const struct table *table, struct rows *rows)
+static void join_table(const struct row_table *table, struct rows *rows, bool one_process)
 {
 	struct row_index index;
 	size_t kept = 0;
@@ -147,12 +143,14 @@ static void join_table(const struct table *table, struct rows *rows)
 		if (kept != i)
 			memcpy(row, row_at(table, rows, i), table->row_size);
 		equal = row_index_add(&index, row);
-		if (equal) {
-			table->add(equal, row);
-			release_row(table, row);
-		} else {
+		if (!equal) {
 			kept++;
+			continue;
 		}
+		if (!one_process && table->forget_maxima)
+			table->forget_maxima(equal, row);
+		table->add(equal, row);
+		release_row(table, row);
 	}
 	rows->count = kept;
 	row_index_free(&index);
@@ -163,15 +161,15 @@ static int earliest_first(const void *left, const void *right)
 	const struct second_row *a = left;
 	const struct second_row *b = right;
 
-	return (a->second > b->second) - (a->second < b->second);
+	return compare_figures(a->second, b->second);
 }
 
-void target_join_equal_rows(struct target *target)
+static void join_rows(struct target *target, bool one_process)
 {
 	struct second_row *seconds = target->timeline.items;
 
 	FOR_EACH_TABLE(table)
-		join_table(table, rows_of(target, table));
+		join_table(table, rows_of(target, table), one_process);
 	if (seconds)
 		qsort(seconds, target->timeline.count, sizeof(*seconds), earliest_first);
 	if (seconds && target->timeline.count > TIMELINE_LIMIT) {
@@ -179,6 +177,11 @@ void target_join_equal_rows(struct target *target)
 			TIMELINE_LIMIT * sizeof(*seconds));
 		target->timeline.count = TIMELINE_LIMIT;
 	}
+}
+
+void target_join_equal_rows(struct target *target)
+{
+	join_rows(target, true);
 }
 
 static void add_totals(struct target *into, const struct target *from)
@@ -222,7 +225,7 @@ void target_merge(struct target *into, const struct target *from)
 	figure_add(&into->code_cache.capacity_bytes, from->code_cache.capacity_bytes);
 	figure_add(&into->code_cache.full_count, from->code_cache.full_count);
 	into->code_cache.compiler_off |= from->code_cache.compiler_off;
-	target_join_equal_rows(into);
+	join_rows(into, false);
 }
 
 void target_append_interval(struct target *into, const struct target *next)
@@ -233,14 +236,12 @@ void target_append_interval(struct target *into, const struct target *next)
 	into->code_cache = next->code_cache;
 }
 
-static void subtract_table(const struct table *table, struct rows *interval,
+static void subtract_table(const struct row_table *table, struct rows *interval,
 			   const struct rows *later, const struct rows *earlier)
 {
 	struct row_index index;
 
-	row_index_init(&index, table, earlier);
-	for (size_t i = 0; i < earlier->count; i++)
-		row_index_add(&index, row_at(table, earlier, i));
+	row_index_build(&index, table, earlier);
 	for (size_t i = 0; i < later->count; i++) {
 		void *row = append_copy(table, interval, row_at(table, later, i));
 		const void *before = row_index_find(&index, row);

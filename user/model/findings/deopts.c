@@ -131,7 +131,7 @@ static int by_function(const void *left, const void *right)
 	uintptr_t a = (uintptr_t)(*(const struct function_row *const *)left)->at;
 	uintptr_t b = (uintptr_t)(*(const struct function_row *const *)right)->at;
 
-	return (a > b) - (a < b);
+	return compare_figures(a, b);
 }
 
 static void report_loop(const struct review *review, const struct deoptimised *all,

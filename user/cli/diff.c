@@ -1,0 +1,51 @@
+/* jitsnoop diff OLD NEW: what moved, and a gate for CI. */
+#include <errno.h>
+
+#include "cli/options.h"
+#include "cli/output.h"
+#include "model/failure.h"
+#include "model/recording.h"
+#include "model/words.h"
+#include "view/diff.h"
+
+/* A gate that compared nothing must not pass. */
+static int load(const char *path, struct snapshot **snapshot)
+{
+	int error = recording_load(&path, 1, snapshot);
+
+	if (!error && !(*snapshot)->targets.count)
+		return fail(-ENODATA, "nothing to compare: %s holds no process with a JIT", path);
+	return error;
+}
+
+static int write_diff(const struct options *options, const struct snapshot *before,
+		      const struct snapshot *after)
+{
+	struct output output;
+	int error = output_open(&output, options->output);
+	size_t over;
+
+	if (error)
+		return error;
+	over = diff_print(before, after, options->fail_over_percent, output.file);
+	error = output_close(&output);
+	if (!error && over)
+		return fail(-ERANGE, "%s figure%s grew by more than %g%%", COUNT(over),
+			    plural(over), options->fail_over_percent);
+	return error;
+}
+
+int command_diff(const struct options *options)
+{
+	struct snapshot *before = NULL;
+	struct snapshot *after = NULL;
+	int error = load(options->files.items[0], &before);
+
+	if (!error)
+		error = load(options->files.items[1], &after);
+	if (!error)
+		error = write_diff(options, before, after);
+	snapshot_free(before);
+	snapshot_free(after);
+	return error ? print_failure() : 0;
+}

@@ -1,0 +1,241 @@
+#include "model/compare.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "model/hash.h"
+#include "model/noise.h"
+#include "model/rows.h"
+#include "model/words.h"
+
+#define KEY_PART_LIMIT 1024
+
+enum side {
+	BEFORE,
+	AFTER,
+};
+
+/* The figures of one thing in both recordings, summed over their processes. */
+struct item {
+	UT_hash_handle hh;
+	struct change names;
+	uint64_t weight; /* of the row that gave names.at */
+	uint64_t sums[MEASURE_COUNT][2];
+	bool unmeasured[MEASURE_COUNT];
+	struct spread (*spreads)[2]; /* for each measure; NULL in functions and deopts */
+	char key[];
+};
+
+struct tally {
+	struct item *items;
+	struct item *total;
+	enum side side;
+};
+
+/* An edit moves lines and a checkout moves folders, so a function is its name and its file's name.
+ */
+static size_t write_key(char *key, const struct change *names)
+{
+	const struct place *at = names->at && names->at->original ? names->at->original : names->at;
+	const char *parts[] = {names->group, names->parent, names->name,
+			       at ? function_name(names->at) : NULL,
+			       at && at->source ? basename(at->source) : NULL};
+	char *end = key;
+
+	*end++ = (char)names->subject;
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		if (parts[i])
+			end = mempcpy(end, parts[i], strnlen(parts[i], KEY_PART_LIMIT));
+		*end++ = '\0';
+	}
+	return end - key;
+}
+
+static struct item *item_for(struct tally *tally, struct change names, uint64_t weight)
+{
+	char key[6 * KEY_PART_LIMIT];
+	size_t length = write_key(key, &names);
+	struct item *item;
+
+	HASH_FIND(hh, tally->items, key, length, item);
+	if (!item) {
+		item = must_alloc(sizeof(*item) + length);
+		memcpy(item->key, key, length);
+		HASH_ADD(hh, tally->items, key, length, item);
+	}
+	if (weight >= item->weight) {
+		item->names = names;
+		item->weight = weight;
+	}
+	return item;
+}
+
+static void add_figure(const struct tally *tally, struct item *item, enum measure measure,
+		       uint64_t figure)
+{
+	if (figure == UNMEASURED)
+		item->unmeasured[measure] = true;
+	else
+		item->sums[measure][tally->side] += figure;
+}
+
+static void add_samples(const struct tally *tally, struct item *item, enum measure measure,
+			const struct histogram *histogram)
+{
+	if (!item->spreads)
+		item->spreads = must_alloc(MEASURE_COUNT * sizeof(*item->spreads));
+	spread_add(&item->spreads[measure][tally->side], histogram);
+	/* A total is that of the tiers which have the figure. */
+	if (histogram->measured || item != tally->total)
+		add_figure(tally, item, measure, histogram->measured ? histogram->sum : UNMEASURED);
+}
+
+static void add_tier(const struct tally *tally, struct item *item, const struct tier_row *row)
+{
+	add_figure(tally, item, MEASURE_COMPILES, row->compiles);
+	add_samples(tally, item, MEASURE_TIME, &row->time_ns);
+	add_samples(tally, item, MEASURE_MEMORY, &row->alloc_bytes);
+	add_samples(tally, item, MEASURE_CODE, &row->code_bytes);
+}
+
+static void add_phase(struct tally *tally, const struct phase_row *row)
+{
+	struct change names = {SUBJECT_PHASE, .group = row->tier, .parent = row->parent,
+			       .name = row->phase};
+	struct item *item = item_for(tally, names, 0);
+
+	add_samples(tally, item, MEASURE_TIME, &row->time_ns);
+	add_samples(tally, item, MEASURE_MEMORY, &row->alloc_bytes);
+}
+
+static void add_function(struct tally *tally, const struct function_row *row)
+{
+	struct change names = {SUBJECT_FUNCTION, .group = row->tier, .at = row->at};
+	struct item *item = item_for(tally, names, figure_or_zero(row->time_ns));
+
+	add_figure(tally, item, MEASURE_COMPILES, row->compiles);
+	add_figure(tally, item, MEASURE_TIME, row->time_ns);
+	add_figure(tally, item, MEASURE_MEMORY, row->alloc_bytes);
+	add_figure(tally, item, MEASURE_CODE, row->code_bytes);
+}
+
+static void add_deopt(struct tally *tally, const struct deopt_row *row)
+{
+	struct change names = {SUBJECT_DEOPT, .group = deopt_kind_names[row->kind],
+			       .name = row->reason,
+			       .at = row->frames.count ? row->frames.items[0] : NULL};
+
+	if (row->kind == DEOPT_OSR)
+		return;
+	add_figure(tally, item_for(tally, names, row->count), MEASURE_DEOPTS, row->count);
+	add_figure(tally, tally->total, MEASURE_DEOPTS, row->count);
+}
+
+static void add_snapshot(struct tally *tally, enum side side, const struct snapshot *snapshot)
+{
+	tally->side = side;
+	ARRAY_FOR_EACH(target, &snapshot->targets) {
+		ARRAY_FOR_EACH(row, &target->tiers) {
+			add_tier(tally, tally->total, row);
+			add_tier(tally,
+				 item_for(tally, (struct change){SUBJECT_TIER, .group = row->tier},
+					  0),
+				 row);
+		}
+		ARRAY_FOR_EACH(row, &target->phases)
+			add_phase(tally, row);
+		ARRAY_FOR_EACH(row, &target->functions)
+			add_function(tally, row);
+		ARRAY_FOR_EACH(row, &target->deopts)
+			add_deopt(tally, row);
+	}
+}
+
+static bool has_signal(const struct snapshot *snapshot, enum signal signal)
+{
+	ARRAY_FOR_EACH(target, &snapshot->targets)
+		if (!target->signals[signal])
+			return true;
+	return false;
+}
+
+static bool is_comparable(const struct comparison *comparison, const struct item *item,
+			  enum measure measure)
+{
+	if (item->unmeasured[measure] ||
+	    (!item->sums[measure][BEFORE] && !item->sums[measure][AFTER]))
+		return false;
+	if (item->names.subject == SUBJECT_PHASE && !comparison->compared[SIGNAL_PHASES])
+		return false;
+	if (measure == MEASURE_DEOPTS)
+		return comparison->compared[SIGNAL_DEOPTS];
+	return comparison->compared[measure == MEASURE_MEMORY ? SIGNAL_MEMORY : SIGNAL_COMPILES];
+}
+
+static void judge(struct comparison *comparison, const struct item *total, const struct item *item,
+		  enum measure measure)
+{
+	struct sum_pair pair = {
+		.before = item->sums[measure][BEFORE],
+		.after = item->sums[measure][AFTER],
+		.whole = MAX(total->sums[measure][BEFORE], total->sums[measure][AFTER]),
+		.spreads = item->spreads ? item->spreads[measure] : NULL,
+	};
+	struct change change = item->names;
+
+	change.measure = measure;
+	change.before = pair.before;
+	change.after = pair.after;
+	change.moved = beyond_noise(measure, &pair);
+	if (change.moved || item == total)
+		*ARRAY_ADD(&comparison->changes) = change;
+}
+
+static uint64_t distance(const struct change *change)
+{
+	return MAX(change->before, change->after) - MIN(change->before, change->after);
+}
+
+static int listing_order(const void *left, const void *right)
+{
+	const struct change *a = left;
+	const struct change *b = right;
+
+	return compare_figures(a->subject, b->subject) ?: compare_figures(a->measure, b->measure) ?:
+		compare_figures(distance(b), distance(a));
+}
+
+void comparison_make(struct comparison *comparison, const struct snapshot *before,
+		     const struct snapshot *after)
+{
+	struct tally tally = {};
+
+	*comparison = (struct comparison){};
+	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
+		comparison->compared[signal] =
+			has_signal(before, signal) && has_signal(after, signal);
+	tally.total = item_for(&tally, (struct change){.subject = SUBJECT_TOTAL}, 0);
+	add_snapshot(&tally, BEFORE, before);
+	add_snapshot(&tally, AFTER, after);
+	for (struct item *item = tally.items; item; item = item->hh.next) {
+		for (int measure = 0; measure < MEASURE_COUNT; measure++)
+			if (is_comparable(comparison, item, measure))
+				judge(comparison, tally.total, item, measure);
+		free(item->spreads);
+	}
+	HASH_FREE_ALL(tally.items);
+	if (comparison->changes.items)
+		qsort(comparison->changes.items, comparison->changes.count, sizeof(struct change),
+		      listing_order);
+}
+
+void comparison_free(struct comparison *comparison)
+{
+	ARRAY_FREE(&comparison->changes);
+}
+
+bool change_exceeds(const struct change *change, double percent)
+{
+	return change->moved &&
+	       (double)change->after > (double)change->before * (1 + percent / 100);
+}
