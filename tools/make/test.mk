@@ -24,7 +24,7 @@ demo:
 test:
 	$(Q)tools/install-packages build test
 	$(Q)tools/install-runtimes --debian
-	$(Q)$(SUBMAKE) all test-unit
+	$(Q)$(SUBMAKE) all toys test-unit
 	$(Q)$(PYTEST) -m 'not full'
 
 test-all: override PYTEST_FLAGS += --no-skips
@@ -35,7 +35,7 @@ test-all: test
 
 stress:
 	$(Q)tools/install-packages build test matrix
-	$(Q)$(SUBMAKE) all
+	$(Q)$(SUBMAKE) all toys
 	$(Q)$(PYTEST) --no-skips -s tests/stress
 
 fuzz:

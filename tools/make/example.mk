@@ -1,0 +1,16 @@
+# Programs that include jitsnoop.h: the toy that tests count against.
+TOY := tests/workloads/toy
+TOY_HEADERS := $(TOY)/work.h usdt/jitsnoop.h
+TOY_CC = $(CC) -std=gnu11 -D_GNU_SOURCE -pthread -I. $(WARNINGS) $(CFLAGS) -o $@ $(filter %.c,$^)
+
+# toy-bare has no probes until it loads libtoy.so.
+$(BUILD)/toy $(BUILD)/toy-bare: $(TOY)/toy.c $(TOY)/work.c $(TOY_HEADERS)
+	$(call step,CC)
+	$(Q)$(TOY_CC) $(if $(filter %-bare,$@),-DJITSNOOP_DISABLE)
+
+$(BUILD)/libtoy.so: $(TOY)/work.c $(TOY_HEADERS)
+	$(call step,CC)
+	$(Q)$(TOY_CC) -shared -fPIC
+
+.PHONY: toys
+toys: $(BUILD)/toy $(BUILD)/toy-bare $(BUILD)/libtoy.so

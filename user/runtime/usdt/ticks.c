@@ -1,0 +1,49 @@
+/* Measures the rate of the cycle counter that the header reads, which the kernel does not tell. */
+#include <time.h>
+
+#include "runtime/usdt/usdt.h"
+
+#define READING_TRIES 16
+#define BASELINE_NS 2000000
+
+struct reading {
+	uint64_t ns;
+	uint64_t ticks;
+};
+
+/* Both clocks at one moment: of several tries, the one that was least disturbed. */
+static struct reading read_both(void)
+{
+	struct reading best = {0};
+	uint64_t shortest = UINT64_MAX;
+
+	for (int tries = 0; tries < READING_TRIES; tries++) {
+		uint64_t before = jitsnoop_priv_counter(), ticks;
+		struct timespec now;
+
+		clock_gettime(CLOCK_MONOTONIC, &now);
+		ticks = jitsnoop_priv_counter() - before;
+		if (ticks < shortest) {
+			shortest = ticks;
+			best.ns = now.tv_sec * 1000000000ULL + now.tv_nsec;
+			best.ticks = before + ticks / 2;
+		}
+	}
+	return best;
+}
+
+uint64_t usdt_tick_scale(void)
+{
+	static uint64_t scale;
+
+	while (!scale) {
+		struct reading first = read_both(), last;
+
+		nanosleep(&(struct timespec){.tv_nsec = BASELINE_NS}, NULL);
+		last = read_both();
+		if (last.ns - first.ns >= BASELINE_NS && last.ticks > first.ticks)
+			scale = ((last.ns - first.ns) << TICK_SCALE_BITS) /
+				(last.ticks - first.ticks);
+	}
+	return scale;
+}
