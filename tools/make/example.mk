@@ -1,4 +1,10 @@
-# Programs that include jitsnoop.h: the toy that tests count against.
+# Programs that include jitsnoop.h: the example JIT, and the toy that tests count against.
+all: $(BUILD)/example-jit
+
+$(BUILD)/example-jit: $(wildcard usdt/example/*) usdt/jitsnoop.h
+	$(call step,CC)
+	$(Q)$(CC) -std=gnu11 -Iusdt $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^)
+
 TOY := tests/workloads/toy
 TOY_HEADERS := $(TOY)/work.h usdt/jitsnoop.h
 TOY_CC = $(CC) -std=gnu11 -D_GNU_SOURCE -pthread -I. $(WARNINGS) $(CFLAGS) -o $@ $(filter %.c,$^)
