@@ -4,9 +4,11 @@
 
 struct reader_thread {
 	__u64 compile; /* the key of the one that this thread works on */
+	struct v8_heap_thread heap;
 };
 
 #include "bpf/aggregate.h"
+#include "bpf/v8/heap.h"
 
 static __always_inline void read_hook(struct pt_regs *registers, struct hit *hit)
 {

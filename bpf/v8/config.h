@@ -3,7 +3,7 @@
 #ifndef JITSNOOP_V8_CONFIG_H
 #define JITSNOOP_V8_CONFIG_H
 
-#include "bpf/shared.h"
+#include "bpf/v8/heap_layout.h"
 
 enum v8_tier {
 	V8_IGNITION = 1,
@@ -20,6 +20,7 @@ enum v8_hook {
 
 struct reader_config {
 	__u64 bias;
+	struct v8_heap_layout heap;
 };
 
 #endif

@@ -5,6 +5,7 @@
 #include "bpf/v8/config.h"
 #include "runtime/runtime.h"
 #include "runtime/v8/name_table.h"
+#include "runtime/v8/script.h"
 #include "target/x86.h"
 
 /* How the mangled names of v8::internal start. */
@@ -25,6 +26,7 @@ struct v8_build {
 /* A subject's state. */
 struct v8_state {
 	struct v8_build *build;
+	struct v8_scripts scripts;
 };
 
 /* The int32 in the first symbol that starts with the prefix, such as a v8dbg_ constant. */

@@ -5,6 +5,7 @@
 
 #include "model/failure.h"
 #include "runtime/v8/build.h"
+#include "runtime/v8/heap.h"
 #include "v8.skel.h"
 
 static const char *const symbol_prefixes[] = {
@@ -49,6 +50,7 @@ static int study(struct v8_build *build)
 		return -ENOTSUP;
 	name_table_find(&build->bailouts, build->image,
 			symbols_find(&build->symbols, V8_INTERNAL "16GetBailoutReasonE"));
+	v8_heap_study(build);
 	return 0;
 }
 
@@ -109,19 +111,29 @@ static int plan(struct subject *subject, struct runtime_file *file)
 	memcpy(subject->signals, build->signals, sizeof(subject->signals));
 	state = must_alloc(sizeof(*state));
 	state->build = build;
+	state->scripts = (struct v8_scripts){subject, file->image, file->bias, NULL, 0};
 	subject->state = state;
 	return 0;
 }
 
 static void close_subject(struct subject *subject)
 {
-	free(subject->state);
+	struct v8_state *state = subject->state;
+
+	if (state)
+		v8_scripts_free(&state->scripts);
+	free(state);
 }
 
 static void receive(struct subject *subject, unsigned int kind, uint64_t id, const void *data,
 		    size_t size)
 {
-	(void)subject, (void)kind, (void)id, (void)data, (void)size;
+	struct v8_state *state = subject->state;
+
+	if (kind == V8_MESSAGE_SCRIPT)
+		v8_scripts_receive(&state->scripts, id, data, size);
+	else if (kind == NAME_FUNCTION)
+		v8_function_receive(&state->scripts, id, data, size);
 }
 
 static void resolve(struct subject *subject, enum name_kind kind, uint64_t id)

@@ -1,0 +1,247 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * Tells V8's functions apart and sends their names.
+ *
+ * The garbage collector moves objects and each worker numbers its scripts anew, so ids come from
+ * content: a script's from its name and source, a function's from its script and its number there.
+ */
+#ifndef JITSNOOP_V8_HEAP_H
+#define JITSNOOP_V8_HEAP_H
+
+#include "bpf/v8/strings.h"
+
+/* A ScopeInfo's flags say which of its optional fields it has. */
+#define V8_SCOPE_FLAGS 8
+#define V8_SCOPE_HAS_CLASS_VARIABLE 0x400
+#define V8_SCOPE_HAS_NAME 0x3000
+#define V8_SCOPE_HAS_INFERRED_NAME 0x4000
+#define V8_SCOPE_INLINED_NAME_LIMIT 75
+
+/* Under a debugger, Node 18 and 20 put a DebugInfo between a function and its script. */
+#define V8_DEBUG_INFO_SCRIPT 0x18
+
+#define V8_EVAL_DEPTH 4
+
+static __always_inline bool v8_is_sfi(const struct hit *hit, __u64 tagged)
+{
+	struct reader_config *config = hit_config(hit);
+
+	return config && config->heap.sfi_type &&
+	       v8_type(NULL, &config->heap, tagged) == config->heap.sfi_type;
+}
+
+static __always_inline __u64 v8_function_sfi(const struct hit *hit, __u64 js_function)
+{
+	struct reader_config *config = hit_config(hit);
+
+	return config ? v8_field(NULL, js_function, config->heap.function_sfi) : 0;
+}
+
+/* The Script that an SFI's script field leads to, or 0. */
+VERIFIED_ONCE __u64 v8_script_behind(const struct v8_heap_layout *layout, __u64 field)
+{
+	__u32 type;
+
+	if (!layout)
+		return 0;
+	type = v8_type(NULL, layout, field);
+	if (type == layout->debug_info_type) {
+		field = v8_field(NULL, field, V8_DEBUG_INFO_SCRIPT);
+		type = v8_type(NULL, layout, field);
+	}
+	return type == layout->script_type ? field : 0;
+}
+
+/* Appends the name of the script or else of the one that called eval. True in the second case. */
+VERIFIED_ONCE int v8_script_name_append(struct hit *hit, const struct v8_heap_layout *layout,
+					__u64 script)
+{
+	int depth = 0;
+
+	if (!hit || !layout)
+		return false;
+#pragma nounroll
+	for (; depth < V8_EVAL_DEPTH; depth++) {
+		__u64 caller;
+
+		if (v8_string_append(hit, v8_field(NULL, script, layout->script_name),
+				     V8_SCRIPT_NAME_LIMIT))
+			break;
+		caller = v8_field(NULL, script, layout->script_caller);
+		script = v8_script_behind(layout, v8_field(NULL, caller, layout->sfi_script));
+	}
+	return depth > 0;
+}
+
+/* The id of the script in `sighting`, which is sent if it is new. 0 if that fails. */
+VERIFIED_ONCE __u64 v8_script_describe(struct hit *hit, const struct v8_heap_layout *layout)
+{
+	struct v8_script_message *message;
+	struct v8_heap_thread *own;
+	__u64 script, source, id;
+	bool is_short;
+
+	if (!hit || !layout)
+		return 0;
+	own = &hit->own.heap;
+	script = own->sighting.address;
+	message = (struct v8_script_message *)hit->message.data;
+	*message = (struct v8_script_message){0};
+	message->line_offset = V8_SMI(v8_field(NULL, script, layout->script_name + 8));
+	message->column_offset = V8_SMI(v8_field(NULL, script, layout->script_name + 16));
+	own->size = sizeof(*message);
+	message->is_eval = v8_script_name_append(hit, layout, script);
+	message->name_size = own->size - sizeof(*message);
+
+	source = v8_field(NULL, script, layout->script_source);
+	message->length = v8_string_append(hit, source, 0);
+	/* Node's own sources are external, on pages that it may never have touched. */
+	is_short = !own->walk.external &&
+		   (__u64)message->length * own->walk.width <= V8_SHORT_SOURCE_LIMIT - 2;
+	if (is_short)
+		v8_string_append(hit, source, V8_SHORT_SOURCE_LIMIT);
+	/* Hashing a long source would cost the target too much, so its number stands for it. */
+	id = id_mix(v8_message_hash(hit), is_short ? 0 : own->sighting.id);
+
+	message->sighting = own->sighting;
+	message->external = own->walk.external ? own->walk.string : 0;
+	message->width = own->walk.width;
+	if (name_is_new(hit, V8_MESSAGE_SCRIPT, id) &&
+	    !message_send(hit, V8_MESSAGE_SCRIPT, id, own->size))
+		return 0;
+	return id;
+}
+
+/* The id of the script that an SFI's script field leads to, or 0. Sets `sighting`. */
+VERIFIED_ONCE __u64 v8_script_id(struct hit *hit, const struct v8_heap_layout *layout, __u64 field)
+{
+	struct v8_heap_thread *own;
+	__u64 sighting, script, id, slot;
+
+	if (!hit || !layout)
+		return 0;
+	own = &hit->own.heap;
+	own->sighting.address = field;
+	own->sighting.id = V8_SMI(v8_field(NULL, field, layout->script_id));
+	sighting = id_mix(id_mix(field, 0), own->sighting.id);
+	slot = own->sighting.id & (V8_RECENT_SCRIPTS - 1);
+	if (own->recent[slot].sighting == sighting)
+		return own->recent[slot].script;
+
+	script = v8_script_behind(layout, field);
+	if (!script)
+		return 0;
+	own->sighting.address = script;
+	own->sighting.id = V8_SMI(v8_field(NULL, script, layout->script_id));
+	id = v8_script_describe(hit, layout);
+	if (id && script == field) {
+		own->recent[slot].sighting = sighting;
+		own->recent[slot].script = id;
+	}
+	return id;
+}
+
+/* Appends the name that a function's ScopeInfo holds, and returns where the function starts. */
+VERIFIED_ONCE __s32 v8_scope_describe(struct hit *hit, const struct v8_heap_layout *layout,
+				      __u64 scope)
+{
+	__u32 flags, locals, at, length = 0;
+	__u64 word;
+
+	if (!hit || !layout)
+		return -1;
+	/* A Smi up to Node 22, a plain int32 since. */
+	word = v8_field(NULL, scope, V8_SCOPE_FLAGS);
+	flags = (__u32)word ? word : word >> 32;
+	locals = V8_SMI(v8_field(NULL, scope, layout->scope_local_count));
+
+	at = layout->scope_locals + 8 * locals;
+	at += locals < V8_SCOPE_INLINED_NAME_LIMIT ? 8 * locals : 8;
+	if (flags & V8_SCOPE_HAS_CLASS_VARIABLE)
+		at += 8;
+	if (flags & V8_SCOPE_HAS_NAME) {
+		length = v8_string_append(hit, v8_field(NULL, scope, at), V8_FUNCTION_NAME_LIMIT);
+		at += 16;
+	}
+	if (flags & V8_SCOPE_HAS_INFERRED_NAME) {
+		if (!length)
+			v8_string_append(hit, v8_field(NULL, scope, at), V8_FUNCTION_NAME_LIMIT);
+		at += 8;
+	}
+	word = v8_field(NULL, scope, layout->scope_position ? layout->scope_position : at);
+	if ((__u32)word) {
+		hit_lost(hit, LOST_FAILED_CHECK);
+		hit->own.heap.size = 0;
+	}
+	return V8_SMI(word);
+}
+
+/* A field of the SFI that was read last. */
+static __always_inline __u64 v8_sfi_word(const struct v8_heap_thread *own, __u32 offset)
+{
+	return own->sfi[offset / 8 % V8_SFI_WORDS];
+}
+
+VERIFIED_ONCE int v8_function_describe(struct hit *hit, const struct v8_heap_layout *layout,
+				       __u64 id, bool top_level)
+{
+	struct v8_function_message *message;
+	struct v8_heap_thread *own;
+	__u64 scope;
+
+	if (!hit || !layout)
+		return 0;
+	own = &hit->own.heap;
+	scope = v8_sfi_word(own, layout->sfi_scope);
+	message = (struct v8_function_message *)hit->message.data;
+	*message = (struct v8_function_message){.sighting = own->sighting, .script = own->script};
+	own->size = sizeof(*message);
+	if (!top_level) {
+		/* A function that has never been compiled has no ScopeInfo, and so no place. */
+		if (v8_type(NULL, layout, scope) != layout->scope_type)
+			return 0;
+		message->position = v8_scope_describe(hit, layout, scope);
+	}
+	return own->size && message_send(hit, NAME_FUNCTION, id, own->size);
+}
+
+/*
+ * The id of a function, or 0 if the object is no SFI of a script. Sends its name if that is new,
+ * which overwrites the message. A known function costs two reads.
+ */
+VERIFIED_ONCE __u64 v8_function_id(struct hit *hit, __u64 sfi)
+{
+	struct reader_config *config;
+	struct v8_heap_layout *layout;
+	struct v8_heap_thread *own;
+	__u64 size, id;
+	__u32 number;
+
+	if (!hit)
+		return 0;
+	config = hit_config(hit);
+	if (!config || !config->heap.sfi_type || !V8_IS_OBJECT(sfi))
+		return 0;
+	layout = &config->heap;
+	own = &hit->own.heap;
+	size = layout->sfi_number + sizeof(number);
+	barrier_var(size);
+	if (size > sizeof(own->sfi) ||
+	    bpf_probe_read_user(own->sfi, size, (void *)V8_FIELD(sfi, 0)))
+		return 0;
+	if (own->sfi[0] != own->sfi_map) {
+		if (v8_type(NULL, layout, sfi) != layout->sfi_type)
+			return 0;
+		own->sfi_map = own->sfi[0];
+	}
+	own->script = v8_script_id(hit, layout, v8_sfi_word(own, layout->sfi_script));
+	if (!own->script)
+		return 0;
+	number = v8_sfi_word(own, layout->sfi_number) >> layout->sfi_number % 8 * 8;
+	id = id_mix(own->script, number);
+	if (name_is_new(hit, NAME_FUNCTION, id))
+		v8_function_describe(hit, layout, id, !number);
+	return id;
+}
+
+#endif
