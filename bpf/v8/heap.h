@@ -53,13 +53,11 @@ VERIFIED_ONCE __u64 v8_script_behind(const struct v8_heap_layout *layout, __u64 
 }
 
 /* Appends the name of the script or else of the one that called eval. True in the second case. */
-VERIFIED_ONCE int v8_script_name_append(struct hit *hit, const struct v8_heap_layout *layout,
-					__u64 script)
+static __always_inline bool v8_script_name_append(struct hit *hit,
+						  const struct v8_heap_layout *layout, __u64 script)
 {
 	int depth = 0;
 
-	if (!hit || !layout)
-		return false;
 #pragma nounroll
 	for (; depth < V8_EVAL_DEPTH; depth++) {
 		__u64 caller;
@@ -113,14 +111,12 @@ VERIFIED_ONCE __u64 v8_script_describe(struct hit *hit, const struct v8_heap_lay
 }
 
 /* The id of the script that an SFI's script field leads to, or 0. Sets `sighting`. */
-VERIFIED_ONCE __u64 v8_script_id(struct hit *hit, const struct v8_heap_layout *layout, __u64 field)
+static __always_inline __u64 v8_script_id(struct hit *hit, const struct v8_heap_layout *layout,
+					  __u64 field)
 {
-	struct v8_heap_thread *own;
+	struct v8_heap_thread *own = &hit->own.heap;
 	__u64 sighting, script, id, slot;
 
-	if (!hit || !layout)
-		return 0;
-	own = &hit->own.heap;
 	own->sighting.address = field;
 	own->sighting.id = V8_SMI(v8_field(NULL, field, layout->script_id));
 	sighting = id_mix(id_mix(field, 0), own->sighting.id);
@@ -142,14 +138,12 @@ VERIFIED_ONCE __u64 v8_script_id(struct hit *hit, const struct v8_heap_layout *l
 }
 
 /* Appends the name that a function's ScopeInfo holds, and returns where the function starts. */
-VERIFIED_ONCE __s32 v8_scope_describe(struct hit *hit, const struct v8_heap_layout *layout,
-				      __u64 scope)
+static __always_inline __s32 v8_scope_describe(struct hit *hit, const struct v8_heap_layout *layout,
+					       __u64 scope)
 {
 	__u32 flags, locals, at, length = 0;
 	__u64 word;
 
-	if (!hit || !layout)
-		return -1;
 	/* A Smi up to Node 22, a plain int32 since. */
 	word = v8_field(NULL, scope, V8_SCOPE_FLAGS);
 	flags = (__u32)word ? word : word >> 32;
