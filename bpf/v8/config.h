@@ -3,7 +3,7 @@
 #ifndef JITSNOOP_V8_CONFIG_H
 #define JITSNOOP_V8_CONFIG_H
 
-#include "bpf/v8/heap_layout.h"
+#include "bpf/v8/deopt_layout.h"
 
 enum v8_tier {
 	V8_IGNITION = 1,
@@ -21,6 +21,7 @@ enum v8_hook {
 struct reader_config {
 	__u64 bias;
 	struct v8_heap_layout heap;
+	struct v8_deopt_layout deopt;
 };
 
 #endif

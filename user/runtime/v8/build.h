@@ -21,6 +21,9 @@ struct v8_build {
 	ARRAY(struct site) sites;
 	const char *signals[SIGNAL_COUNT]; /* why one is off */
 	struct name_table bailouts;
+	struct name_table deopt_reasons;
+	struct name_table lazy_reasons;
+	char no_deopts[200]; /* the text behind that signal */
 };
 
 /* A subject's state. */

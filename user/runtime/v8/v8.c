@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "model/failure.h"
-#include "runtime/v8/build.h"
+#include "runtime/v8/deopt.h"
 #include "runtime/v8/heap.h"
 #include "v8.skel.h"
 
@@ -12,6 +12,7 @@ static const char *const symbol_prefixes[] = {
 	"v8dbg_",
 	V8_INTERNAL "7Version",
 	V8_INTERNAL "16GetBailoutReasonE",
+	V8_DEOPT_SYMBOLS,
 };
 
 static const char *const tier_names[] = {
@@ -50,7 +51,10 @@ static int study(struct v8_build *build)
 		return -ENOTSUP;
 	name_table_find(&build->bailouts, build->image,
 			symbols_find(&build->symbols, V8_INTERNAL "16GetBailoutReasonE"));
-	v8_heap_study(build);
+	if (v8_heap_study(build) || v8_deopt_study(build)) {
+		snprintf(build->no_deopts, sizeof(build->no_deopts), "%s", failure());
+		build->signals[SIGNAL_DEOPTS] = build->no_deopts;
+	}
 	return 0;
 }
 
@@ -134,6 +138,8 @@ static void receive(struct subject *subject, unsigned int kind, uint64_t id, con
 		v8_scripts_receive(&state->scripts, id, data, size);
 	else if (kind == NAME_FUNCTION)
 		v8_function_receive(&state->scripts, id, data, size);
+	else if (kind == NAME_DEOPT)
+		v8_deopt_receive(state, id, data, size);
 }
 
 static void resolve(struct subject *subject, enum name_kind kind, uint64_t id)

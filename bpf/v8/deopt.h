@@ -1,0 +1,234 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * Counts V8's deopts by site, with one probe.
+ *
+ * Optimised code has a numbered exit for each deopt, eager or lazy. Its relocation records give
+ * the exit's reason and source position, and its deoptimisation data says through which inlined
+ * calls that position is reached. --trace-deopt-verbose prints its "deoptimize at" from the same.
+ */
+#ifndef JITSNOOP_V8_DEOPT_H
+#define JITSNOOP_V8_DEOPT_H
+
+#include <bpf/bpf_endian.h>
+
+#include "bpf/totals.h"
+#include "bpf/v8/invalidation.h"
+
+/*
+ * The four records of an exit. V8 writes them backwards. Their modes have other numbers in each
+ * version, but always follow each other, and all four are at one address.
+ */
+struct v8_exit_records {
+	__be32 number;
+	__u8 number_step, number_mode;
+	__u8 reason;
+	__u8 reason_step, reason_mode;
+	__be32 inlining;
+	__u8 inlining_step, inlining_mode;
+	__be32 position;
+	__u8 position_step, position_mode;
+} __attribute__((packed));
+
+#define V8_MODE_TAG 3 /* in the two bits below a mode */
+#define V8_NEXT_MODE 4
+#define V8_RELOCATION_STEPS 65536
+#define V8_CODE_KIND_MASK 0xf
+
+/* Where a function was inlined. Both parts of a SourcePosition are stored plus 1. */
+struct v8_inlining {
+	__u64 is_external : 1, position : 30, inlining : 16;
+	__s32 literal; /* the index of its SFI; -1 for the optimised function itself */
+};
+
+static __always_inline bool v8_is_exit(const struct v8_exit_records *exit)
+{
+	__u8 mode = exit->position_mode;
+
+	return (mode & V8_MODE_TAG) == V8_MODE_TAG && exit->inlining_mode == mode + V8_NEXT_MODE &&
+	       exit->reason_mode == mode + 2 * V8_NEXT_MODE &&
+	       exit->number_mode == mode + 3 * V8_NEXT_MODE &&
+	       !(exit->inlining_step | exit->reason_step | exit->number_step);
+}
+
+/* The last exit comes first, and each says how far it is at least to the wanted one. */
+static long v8_exit_step(__u32 step, struct v8_loop *loop)
+{
+	struct v8_deopt_thread *own = &loop->hit->own.deopt;
+	struct v8_exit_records exit;
+	__u32 number;
+
+	(void)step;
+	if (own->cursor + sizeof(exit) > own->end ||
+	    bpf_probe_read_user(&exit, sizeof(exit), (void *)own->cursor))
+		return 1;
+	if (!v8_is_exit(&exit)) {
+		own->cursor++;
+		return 0;
+	}
+	number = bpf_ntohl(exit.number);
+	if (number > own->wanted) {
+		own->cursor += (number - own->wanted) * sizeof(exit);
+		return 0;
+	}
+	if (number == own->wanted) {
+		own->site.reason = exit.reason;
+		own->position = bpf_ntohl(exit.position);
+		own->inlining = bpf_ntohl(exit.inlining);
+	}
+	return 1;
+}
+
+static __always_inline void v8_exit_find(struct hit *hit, const struct v8_deopt_layout *layout,
+					 __u64 code, __u32 number)
+{
+	__u64 holder = layout->code_stream ? v8_field(NULL, code, layout->code_stream) : code;
+	__u64 bytes = v8_field(NULL, holder, layout->relocations);
+	struct v8_deopt_thread *own = &hit->own.deopt;
+	struct v8_loop loop = {hit};
+
+	own->wanted = number;
+	own->cursor = V8_FIELD(bytes, layout->array_items);
+	own->end = own->cursor + (__u32)V8_SMI(v8_field(NULL, bytes, layout->array_length));
+	bpf_loop(V8_RELOCATION_STEPS, v8_exit_step, &loop, 0);
+}
+
+/* Adds the frame at `position` and `inlining`, and moves those to its caller. True if it has one.
+ */
+VERIFIED_ONCE int v8_frame_add(struct hit *hit, const struct v8_deopt_layout *layout, __u64 data,
+			       __u64 sfi)
+{
+	struct v8_inlining call = {.literal = -1};
+	struct v8_deopt_thread *own;
+	struct v8_frame *frame;
+	bool is_inlined;
+	__u64 count;
+
+	if (!hit || !layout)
+		return false;
+	own = &hit->own.deopt;
+	is_inlined = own->inlining >= 0;
+	if (is_inlined) {
+		__u64 calls = v8_item(layout, data, layout->inlinings_index);
+
+		bpf_probe_read_user(&call, sizeof(call),
+				    (void *)V8_FIELD(calls, layout->array_items) +
+					    own->inlining * sizeof(call));
+	}
+	if (call.literal >= 0)
+		sfi = V8_STRONG(v8_item(layout, v8_item(layout, data, layout->literals_index),
+					call.literal));
+
+	/* Of too many frames, the innermost are kept, and the outermost. */
+	count = own->site.frame_count;
+	barrier_var(count);
+	if (count >= V8_FRAME_LIMIT)
+		return false;
+	frame = &own->site.frames[count];
+	if (count < V8_FRAME_LIMIT - 1 || !is_inlined) {
+		frame->function = v8_function_id(hit, sfi);
+		frame->script = frame->function ? hit->own.heap.script : 0;
+		frame->position = own->position;
+		own->site.frame_count++;
+	}
+	own->position = call.position - 1;
+	own->inlining = call.inlining - 1;
+	return is_inlined;
+}
+
+/* V8's own bound on inlining is 50 calls. */
+#define V8_INLINING_LIMIT 64
+
+/* The id of the site. Sends its description if that is new. */
+VERIFIED_ONCE __u64 v8_site_id(struct hit *hit)
+{
+	struct v8_deopt_message *site;
+	__u64 id, size;
+
+	if (!hit)
+		return 0;
+	site = &hit->own.deopt.site;
+	id = id_mix(site->reason, site->cause << 1 | site->is_lazy);
+#pragma nounroll
+	for (__u32 i = 0; i < V8_FRAME_LIMIT && i < site->frame_count; i++)
+		id = id_mix(id_mix(id, site->frames[i].function), site->frames[i].position);
+	size = offsetof(struct v8_deopt_message, frames) +
+	       site->frame_count * sizeof(struct v8_frame);
+	if (name_is_new(hit, NAME_DEOPT, id)) {
+		__builtin_memcpy(hit->message.data, site, sizeof(*site));
+		message_send(hit, NAME_DEOPT, id, size);
+	}
+	return id;
+}
+
+/* The check of the layout: the data names the function that the Deoptimizer names. */
+static __always_inline bool v8_data_is_of(const struct v8_deopt_layout *layout, __u64 data,
+					  __u64 sfi)
+{
+	__u64 named = v8_item(layout, data, layout->function_index);
+
+	return sfi && (named == sfi || v8_field(NULL, named, V8_WRAPPED) == sfi);
+}
+
+static __always_inline __u64 v8_code_tier(const struct v8_deopt_layout *layout, __u64 code)
+{
+	__u32 flags = layout->code_flags ? v8_peek(NULL, V8_FIELD(code, layout->code_flags), 4) : 0;
+
+	return (flags & V8_CODE_KIND_MASK) == layout->maglev_kind ? V8_MAGLEV : V8_TURBOFAN;
+}
+
+VERIFIED_ONCE int v8_deopt(struct hit *hit, const struct v8_deopt_layout *layout, __u64 deoptimizer)
+{
+	struct v8_deopt_thread *own;
+	__u64 sfi, code, data;
+	__u32 meaning;
+
+	if (!hit || !layout)
+		return 0;
+	own = &hit->own.deopt;
+	sfi = v8_function_sfi(hit, v8_peek(NULL, deoptimizer + layout->function, 8));
+	code = v8_peek(NULL, deoptimizer + layout->function + 8, 8);
+	data = v8_field(NULL, code, layout->code_data);
+	own->site.reason = V8_NO_REASON;
+	own->site.frame_count = 0;
+	own->position = own->inlining = -1;
+	if (v8_data_is_of(layout, data, sfi))
+		v8_exit_find(hit, layout, code,
+			     v8_peek(NULL, deoptimizer + layout->exit_number, 4));
+	else
+		hit_lost(hit, LOST_FAILED_CHECK);
+
+	meaning = own->site.reason == V8_NO_REASON ? V8_REASON_NONE
+						   : layout->reason_classes[(__u8)own->site.reason];
+	/* Kind 0 is eager. So is Node 18's kind "soft", which has a reason. */
+	own->site.is_lazy =
+		meaning == V8_REASON_NONE && v8_peek(NULL, deoptimizer + layout->kind, 1);
+	own->site.cause =
+		own->site.is_lazy ? v8_cause_of(hit, v8_code_key(layout, code)) : V8_CAUSE_UNKNOWN;
+	if (!own->site.is_lazy && meaning != V8_REASON_TIER_UP)
+		v8_invalidate(hit, code, V8_CAUSE_EAGER_DEOPT);
+
+#pragma nounroll
+	for (int depth = 0; depth < V8_INLINING_LIMIT; depth++)
+		if (!v8_frame_add(hit, layout, data, sfi))
+			break;
+	deopt_add(hit, v8_site_id(hit), v8_code_tier(layout, code), v8_function_id(hit, sfi),
+		  meaning == V8_REASON_TIER_UP);
+	return 0;
+}
+
+static __always_inline void v8_deopt_hook(struct pt_regs *registers, struct hit *hit)
+{
+	__u64 this = PT_REGS_PARM1(registers), second = PT_REGS_PARM2(registers),
+	      third = PT_REGS_PARM3(registers);
+	struct reader_config *config = hit_config(hit);
+
+	/* A method of a heap object gets the address of the pointer to it. */
+	if (hit->hook == V8_HOOK_DEPENDENCY_BROKEN)
+		v8_dependency_broken(hit, v8_peek(NULL, this, 8), hit->arg == 2 ? second : third);
+	else if (hit->hook == V8_HOOK_CODE_MARKED)
+		v8_invalidate(hit, v8_peek(NULL, this, 8), V8_CAUSE_FIRST_REASON + (third & 0x7f));
+	else if (config)
+		v8_deopt(hit, &config->deopt, this);
+}
+
+#endif

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Where V8 keeps what describes a deopt, and the message that carries it. */
+#ifndef JITSNOOP_V8_DEOPT_LAYOUT_H
+#define JITSNOOP_V8_DEOPT_LAYOUT_H
+
+#include "bpf/v8/heap_layout.h"
+
+enum v8_deopt_hook {
+	V8_HOOK_DEOPT = 128,
+	V8_HOOK_CODE_MARKED,
+	V8_HOOK_DEPENDENCY_BROKEN, /* the site's argument is the number of the mask's register */
+};
+
+#define V8_REASON_COUNT 256
+#define V8_NO_REASON V8_REASON_COUNT
+
+/* What V8's reason for a deopt implies. */
+enum v8_reason_class {
+	V8_REASON_FAILED_CHECK,
+	V8_REASON_TIER_UP,
+	V8_REASON_NONE, /* "(unknown)", which each lazy deopt has */
+};
+
+/* Offsets, and indexes into a Code's DeoptimizationData. */
+struct v8_deopt_layout {
+	__u16 function; /* of a Deoptimizer; its Code follows */
+	__u16 exit_number;
+	__u16 kind;
+
+	__u16 code_flags; /* 0 in a build that has no Maglev to tell apart */
+	__u16 maglev_kind;
+	__u16 code_data;
+	__u16 code_stream; /* 0 where the Code itself holds the relocations */
+	__u16 relocations;
+	__u16 code_wrapper_type;
+
+	__u16 array_length;
+	__u16 array_items;
+	__u16 literals_index;
+	__u16 number_index;
+	__u16 function_index;
+	__u16 inlinings_index;
+
+	__u8 reason_classes[V8_REASON_COUNT];
+};
+
+/* Why code was invalidated. */
+enum v8_cause {
+	V8_CAUSE_UNKNOWN,
+	V8_CAUSE_EAGER_DEOPT,
+	V8_CAUSE_FIRST_GROUP = 0x20,  /* plus the number of a DependencyGroup's bit */
+	V8_CAUSE_FIRST_REASON = 0x40, /* plus a LazyDeoptimizeReason */
+};
+
+#define V8_FRAME_LIMIT 24
+
+struct v8_frame {
+	__u64 function;
+	__u64 script;
+	__s32 position; /* negative if unknown */
+	__u32 zero;
+};
+
+struct v8_deopt_message {
+	__u16 reason;
+	__u8 cause;
+	bool is_lazy;
+	__u32 frame_count;
+	struct v8_frame frames[V8_FRAME_LIMIT]; /* innermost first */
+};
+
+#define V8_INVALIDATION_SLOTS 256
+
+struct v8_deopt_thread {
+	/* An isolate numbers its optimised code. A slot has that number plus 1, above a cause. */
+	__u32 invalidations[V8_INVALIDATION_SLOTS];
+
+	/* The deopt at hand. */
+	struct v8_deopt_message site;
+	__u64 cursor; /* in the relocations, or in a list of dependent code */
+	__u64 end;
+	__u32 wanted; /* the exit's number, or the mask of groups */
+	__s32 position;
+	__s32 inlining;
+};
+
+#endif

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * Remembers why code was invalidated. V8 gives a lazy deopt no reason: it only happens because a
+ * call returns into such code, on the thread that invalidated it.
+ */
+#ifndef JITSNOOP_V8_INVALIDATION_H
+#define JITSNOOP_V8_INVALIDATION_H
+
+#include "bpf/v8/heap.h"
+
+/* A DependentCode is a WeakArrayList of pairs: a Code or its wrapper, and a mask of groups. */
+#define V8_LIST_LENGTH 0x10
+#define V8_LIST_ITEMS 0x18
+#define V8_WRAPPED 8
+#define V8_DEPENDENT_LIMIT 8192
+
+static __always_inline __u64 v8_item(const struct v8_deopt_layout *layout, __u64 array, __u32 index)
+{
+	return v8_field(NULL, array, layout->array_items + 8 * index);
+}
+
+/* Its number outlasts a move by the garbage collector. This is that number plus 1. */
+static __always_inline __u32 v8_code_key(const struct v8_deopt_layout *layout, __u64 code)
+{
+	__u64 data = v8_field(NULL, code, layout->code_data);
+
+	return (V8_SMI(v8_item(layout, data, layout->number_index)) + 1) & 0xffffff;
+}
+
+static __always_inline __u8 v8_cause_of(const struct hit *hit, __u32 key)
+{
+	__u32 slot = hit->own.deopt.invalidations[key % V8_INVALIDATION_SLOTS];
+
+	return slot >> 8 == key ? slot : V8_CAUSE_UNKNOWN;
+}
+
+/* The first cause counts. */
+VERIFIED_ONCE int v8_invalidate(struct hit *hit, __u64 code, __u32 cause)
+{
+	struct reader_config *config;
+	__u32 key;
+
+	if (!hit)
+		return 0;
+	config = hit_config(hit);
+	if (!config)
+		return 0;
+	key = v8_code_key(&config->deopt, code);
+	if (v8_cause_of(hit, key) == V8_CAUSE_UNKNOWN)
+		hit->own.deopt.invalidations[key % V8_INVALIDATION_SLOTS] = key << 8 | (__u8)cause;
+	return 0;
+}
+
+static __always_inline __u32 v8_lowest_bit_number(__u32 mask)
+{
+	__u32 below = (mask & -mask) - 1;
+
+	return __builtin_popcount(below);
+}
+
+static long v8_dependent_step(__u32 step, struct v8_loop *loop)
+{
+	struct reader_config *config = hit_config(loop->hit);
+	struct v8_deopt_thread *own = &loop->hit->own.deopt;
+	__u64 pair[2], code;
+	__u32 groups;
+
+	if (!config || bpf_probe_read_user(pair, sizeof(pair), (void *)own->cursor + step * 16ULL))
+		return 1;
+	groups = V8_SMI(pair[1]) & own->wanted;
+	code = V8_STRONG(pair[0]);
+	if (!groups || (__u32)code == 1) /* the code has been collected */
+		return 0;
+	if (config->deopt.code_wrapper_type &&
+	    v8_type(NULL, &config->heap, code) == config->deopt.code_wrapper_type)
+		code = v8_field(NULL, code, V8_WRAPPED);
+	v8_invalidate(loop->hit, code, V8_CAUSE_FIRST_GROUP + v8_lowest_bit_number(groups));
+	return 0;
+}
+
+/* V8 is about to invalidate the code in the list that relies on one of these groups. */
+VERIFIED_ONCE int v8_dependency_broken(struct hit *hit, __u64 list, __u32 groups)
+{
+	__u32 count = (__u32)V8_SMI(v8_field(NULL, list, V8_LIST_LENGTH)) / 2;
+	struct v8_loop loop = {hit};
+
+	if (!hit || !count)
+		return 0;
+	hit->own.deopt.cursor = V8_FIELD(list, V8_LIST_ITEMS);
+	hit->own.deopt.wanted = groups;
+	bpf_loop(count < V8_DEPENDENT_LIMIT ? count : V8_DEPENDENT_LIMIT, v8_dependent_step, &loop,
+		 0);
+	return 0;
+}
+
+#endif

@@ -1,0 +1,233 @@
+#include "runtime/v8/deopt.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "model/failure.h"
+#include "runtime/v8/heap.h"
+#include "target/flow.h"
+
+#define CONSTRUCTOR_LENGTH 60 /* instructions, by which it has set the first fields */
+#define REASON_SIZE 128
+
+#define REASON_TO_STRING V8_INTERNAL "24DeoptimizeReasonToStringENS0_"
+#define DEPENDENT_CODE V8_INTERNAL "13DependentCode"
+#define SET_MARKED V8_INTERNAL "4Code26SetMarkedForDeoptimizationEPNS0_7IsolateENS0_20Lazy"
+
+/* By bit of a DependencyGroup, in the words that V8 has for them from Node 24 on. */
+static const char *const group_names[] = {
+	"dependent map was deprecated",
+	"dependent prototype chain changed",
+	"dependent property cell changed",
+	"dependent field type changed",
+	"dependent field type constness changed",
+	"dependent field representation changed",
+	"dependent initial map changed",
+	"dependent allocation site tenuring changed",
+	"dependent allocation site transition changed",
+	"dependent script context slot property changed",
+	"dependent empty context extension changed",
+};
+
+static bool is_minus_one(const struct fact *store)
+{
+	return value_is(store->value, ORIGIN_CONSTANT, 0) && (int32_t)store->value.offset == -1;
+}
+
+/* Deoptimizer(isolate, function, kind, ...). The exit's number is the first field that starts as
+ * -1. */
+static int study_deoptimizer(const struct v8_build *build, struct v8_deopt_layout *layout)
+{
+	const struct fact *function, *kind, *store = NULL;
+	struct facts facts = {0};
+	struct listing listing;
+	int error = v8_decode(build, V8_INTERNAL "11DeoptimizerC2E", CONSTRUCTOR_LENGTH, &listing);
+
+	if (error)
+		return error;
+	flow_trace(&listing, &facts);
+	x86_free(&listing);
+	function = flow_store_of(&facts, ORIGIN_ARG3, ORIGIN_ARG1);
+	kind = flow_store_of(&facts, ORIGIN_ARG4, ORIGIN_ARG1);
+	if (function && kind) {
+		layout->function = function->place.offset;
+		layout->exit_number = layout->kind = kind->place.offset;
+	}
+	while ((store = flow_next(&facts, store, FACT_STORE, ORIGIN_ARG1, 0)))
+		if (is_minus_one(store) && store->place.offset < layout->exit_number)
+			layout->exit_number = store->place.offset;
+	ARRAY_FREE(&facts.all);
+	if (layout->exit_number <= layout->function || layout->exit_number == layout->kind)
+		return fail(-ENOTSUP,
+			    "this build of V8 lays out its Deoptimizer in an unknown way");
+	return 0;
+}
+
+static int study_code(const struct v8_build *build, struct v8_deopt_layout *layout)
+{
+	__u16 sparkplug_kind;
+	const struct v8_offset required[] = {
+		{"v8dbg_CodeKindBaseline", &sparkplug_kind},
+		{"v8dbg_class_FixedArrayBase__length__", &layout->array_length},
+		{"v8dbg_class_FixedArray__data__", &layout->array_items},
+	};
+	const struct v8_offset optional[] = {
+		{"v8dbg_class_Code__flags__", &layout->code_flags},
+		{"v8dbg_class_Code__instruction_stream__", &layout->code_stream},
+		{"v8dbg_type_CodeWrapper__", &layout->code_wrapper_type},
+		{"v8dbg_DeoptimizationDataLiteralArrayIndex", &layout->literals_index},
+		{"v8dbg_DeoptimizationDataOptimizationIdIndex", &layout->number_index},
+		{"v8dbg_DeoptimizationDataInliningPositionsIndex", &layout->inlinings_index},
+	};
+	int error = v8_offsets_read(build, required, COUNT_OF(required));
+
+	if (error)
+		return error;
+	/* Node 18 has these indexes, but no symbols for them. */
+	layout->literals_index = 2;
+	layout->number_index = 5;
+	layout->inlinings_index = 7;
+	for (size_t i = 0; i < COUNT_OF(optional); i++)
+		v8_offsets_read(build, &optional[i], 1);
+	layout->function_index = layout->number_index + 1;
+	layout->maglev_kind = sparkplug_kind + 1;
+	/* The relocations moved from a Code's first field to its stream's second. */
+	layout->relocations = layout->code_stream ? 0x10 : 8;
+	layout->code_data = layout->code_stream ? 8 : 0x10;
+	return 0;
+}
+
+static int study_reasons(struct v8_build *build, struct v8_deopt_layout *layout)
+{
+	char name[REASON_SIZE];
+	int error = name_table_find(&build->deopt_reasons, build->image,
+				    symbols_find(&build->symbols, REASON_TO_STRING "16Deopt"));
+
+	if (error)
+		return error;
+	for (int reason = 0; reason < V8_REASON_COUNT &&
+			     !name_table_get(&build->deopt_reasons, reason, name, sizeof(name));
+	     reason++) {
+		if (strstr(name, "OSR"))
+			layout->reason_classes[reason] = V8_REASON_TIER_UP;
+		else if (!strcmp(name, "(unknown)"))
+			layout->reason_classes[reason] = V8_REASON_NONE;
+	}
+	return 0;
+}
+
+/* Whether a function that starts with the prefix calls `callee`. */
+static bool any_calls(const struct v8_build *build, const char *prefix, const struct symbol *callee)
+{
+	bool found = false;
+
+	for (const struct symbol *caller = symbols_find(&build->symbols, prefix); caller && !found;
+	     caller = symbols_next(&build->symbols, prefix, caller)) {
+		struct listing listing;
+
+		if (x86_decode(build->image, caller, 0, &listing))
+			continue;
+		for (size_t i = 0; i < listing.count; i++)
+			found |= x86_branch_target(&listing.items[i]) == callee->address;
+		x86_free(&listing);
+	}
+	return found;
+}
+
+static void hook_lists(struct v8_build *build, const char *prefix, unsigned int mask_argument)
+{
+	/* Most hits find an empty list, and a starting program brings thousands. */
+	struct site site = {
+		.class = SITE_BASELINE, .hook = V8_HOOK_DEPENDENCY_BROKEN, .arg = mask_argument};
+
+	v8_hook_entries(build, prefix, KEEP_ARG(1) | KEEP_ARG(mask_argument), site);
+}
+
+/* Without these, a lazy deopt's cause is merely unknown. */
+static void hook_invalidations(struct v8_build *build)
+{
+	const struct symbol *set_marked = symbols_find(&build->symbols, SET_MARKED);
+
+	if (set_marked &&
+	    !name_table_find(&build->lazy_reasons, build->image,
+			     symbols_find(&build->symbols, REASON_TO_STRING "20Lazy"))) {
+		v8_hook_entries(build, SET_MARKED, KEEP_ARG(1) | KEEP_ARG(3),
+				(struct site){.hook = V8_HOOK_CODE_MARKED});
+		/* Unless the compiler has inlined it there, it sees broken dependencies too. */
+		if (any_calls(build, DEPENDENT_CODE "25MarkCodeForDeoptimizationE", set_marked) ||
+		    any_calls(build, DEPENDENT_CODE "17IterateAndCompactI", set_marked))
+			return;
+	}
+	hook_lists(build, DEPENDENT_CODE "26DeoptimizeDependencyGroupsE", 3);
+	hook_lists(build, DEPENDENT_CODE "28DeoptimizeDependentCodeGroupE", 3);
+	hook_lists(build, DEPENDENT_CODE "25MarkCodeForDeoptimizationEPNS0_7Isolate", 3);
+	hook_lists(build, DEPENDENT_CODE "25MarkCodeForDeoptimizationENS_4base", 2);
+}
+
+int v8_deopt_study(struct v8_build *build)
+{
+	struct v8_deopt_layout *layout = &build->config.deopt;
+
+	if (study_deoptimizer(build, layout) || study_code(build, layout) ||
+	    study_reasons(build, layout) ||
+	    !v8_hook_entries(build, V8_INTERNAL "11Deoptimizer22MaterializeHeapObjectsE",
+			     KEEP_ARG(1), (struct site){.hook = V8_HOOK_DEOPT}))
+		return -ENOTSUP;
+	hook_invalidations(build);
+	return 0;
+}
+
+static const char *site_reason(const struct v8_build *build, const struct v8_deopt_message *site,
+			       char *name, size_t size)
+{
+	size_t group = site->cause - V8_CAUSE_FIRST_GROUP;
+
+	if (!site->is_lazy)
+		return name_table_get(&build->deopt_reasons, site->reason, name, size) ? "unknown"
+										       : name;
+	if (site->cause >= V8_CAUSE_FIRST_REASON)
+		return name_table_get(&build->lazy_reasons, site->cause - V8_CAUSE_FIRST_REASON,
+				      name, size)
+			       ? "unknown"
+			       : name;
+	if (group < COUNT_OF(group_names))
+		return group_names[group];
+	return site->cause == V8_CAUSE_EAGER_DEOPT ? "marked due to eager deopt" : "unknown";
+}
+
+static enum deopt_kind site_kind(const struct v8_build *build, const struct v8_deopt_message *site)
+{
+	if (site->is_lazy)
+		return DEOPT_LAZY;
+	return site->reason < V8_REASON_COUNT &&
+			       build->config.deopt.reason_classes[site->reason] == V8_REASON_TIER_UP
+		       ? DEOPT_OSR
+		       : DEOPT_EAGER;
+}
+
+void v8_deopt_receive(struct v8_state *state, uint64_t id, const void *data, size_t size)
+{
+	struct place frames[V8_FRAME_LIMIT] = {0}, originals[V8_FRAME_LIMIT] = {0};
+	struct names *names = state->scripts.subject->names;
+	struct v8_deopt_message site = {0};
+	char reason[REASON_SIZE];
+
+	memcpy(&site, data, size < sizeof(site) ? size : sizeof(site));
+	if (site.frame_count > V8_FRAME_LIMIT)
+		return;
+	for (uint32_t i = 0; i < site.frame_count; i++) {
+		const struct place *function = names_function(names, site.frames[i].function);
+
+		if (function) {
+			frames[i].function = function->function;
+			originals[i].function =
+				(function->original ? function->original : function)->function;
+		}
+		v8_scripts_locate(&state->scripts, site.frames[i].script, site.frames[i].position,
+				  &frames[i], &originals[i]);
+	}
+	names_put_deopt(names, id, site_kind(state->build, &site),
+			site_reason(state->build, &site, reason, sizeof(reason)), frames,
+			site.frame_count);
+}
