@@ -108,14 +108,11 @@ void image_close(struct image *image)
 	free(image);
 }
 
-Elf_Data *image_section(struct image *image, const char *name, GElf_Shdr *header)
+Elf_Scn *image_find_section(struct image *image, const char *name, GElf_Shdr *header)
 {
 	Elf *elf = image_elf(image);
-	GElf_Shdr own;
 	size_t names;
 
-	if (!header)
-		header = &own;
 	if (elf_getshdrstrndx(elf, &names))
 		return NULL;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
@@ -125,9 +122,17 @@ Elf_Data *image_section(struct image *image, const char *name, GElf_Shdr *header
 
 		if (its && !strcmp(its, name) && header->sh_type != SHT_NOBITS &&
 		    header->sh_size <= SECTION_LIMIT)
-			return elf_getdata(section, NULL);
+			return section;
 	}
 	return NULL;
+}
+
+Elf_Data *image_section(struct image *image, const char *name, GElf_Shdr *header)
+{
+	GElf_Shdr own;
+	Elf_Scn *section = image_find_section(image, name, header ? header : &own);
+
+	return section ? elf_getdata(section, NULL) : NULL;
 }
 
 /* The count of the file's bytes from the address to the end of its segment. */

@@ -31,6 +31,8 @@ void image_close(struct image *image);
 Elf *image_elf(struct image *image);
 /* Gives back the memory of the sections that have been read. */
 void image_trim(struct image *image);
+/* The section of that name, or NULL. Its data is not read. */
+Elf_Scn *image_find_section(struct image *image, const char *name, GElf_Shdr *header);
 /* The data of the section of that name, or NULL. `header` may be NULL. */
 Elf_Data *image_section(struct image *image, const char *name, GElf_Shdr *header);
 
