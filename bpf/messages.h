@@ -5,13 +5,6 @@
 
 #include "bpf/reader.h"
 
-/* Folds a word into a hash, for making ids. */
-static __always_inline __u64 id_mix(__u64 hash, __u64 word)
-{
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
-	return hash ^ hash >> 29;
-}
-
 /* Waking the collector costs the target microseconds, so it waits until the ring fills. */
 static __always_inline __u64 wake_flag(void)
 {
