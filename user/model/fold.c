@@ -61,6 +61,7 @@ static void keep_largest_deopt_sites(struct target *others)
 	      commonest_first);
 	for (size_t i = KEPT_DEOPT_SITES; i < others->deopts.count; i++) {
 		others->deopts.items[i].reason = pool_text(others->pool, "other");
+		others->deopts.items[i].action = NULL;
 		ARRAY_FREE(&others->deopts.items[i].frames);
 	}
 }

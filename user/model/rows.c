@@ -254,7 +254,7 @@ static void function_move_names(void *row, struct pool *pool)
 static struct row_identity deopt_identity(const void *row)
 {
 	const struct deopt_row *deopt = row;
-	struct row_identity identity = IDENTITY(deopt->kind, deopt->reason, 0);
+	struct row_identity identity = IDENTITY(deopt->kind, deopt->reason, deopt->action);
 
 	identity.frames = deopt->frames.items;
 	identity.frame_count = deopt->frames.count;
@@ -277,6 +277,7 @@ static void deopt_move_names(void *row, struct pool *pool)
 	struct deopt_row *deopt = row;
 
 	deopt->reason = pool_text(pool, deopt->reason);
+	deopt->action = pool_text(pool, deopt->action);
 	ARRAY_FOR_EACH(frame, &deopt->frames)
 		*frame = pool_place(pool, *frame);
 }

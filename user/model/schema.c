@@ -78,6 +78,7 @@ static const struct field frame_fields[] = {
 static const struct field deopt_fields[] = {
 	{CHOICE(kind, deopt_kind_names)},
 	{FIELD(FIELD_NAME, reason)},
+	{FIELD(FIELD_TEXT, action)},
 	{FIELD(FIELD_COUNT, count)},
 	{ROWS(frames, const struct place *, frame_fields)},
 	{},

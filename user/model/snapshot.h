@@ -76,6 +76,7 @@ struct function_row {
 struct deopt_row {
 	enum deopt_kind kind;
 	const char *reason;
+	const char *action; /* what becomes of the code; NULL if the runtime does not say */
 	uint64_t count;
 	ARRAY(const struct place *) frames; /* innermost first */
 };

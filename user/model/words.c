@@ -139,3 +139,12 @@ struct phrase generated_phrase(const struct place *at)
 	generated.original = NULL;
 	return place_phrase(&generated, true);
 }
+
+struct phrase optional(const char *words, const char *name)
+{
+	struct phrase phrase = {};
+
+	if (name)
+		snprintf(phrase.text, sizeof(phrase.text), "%s%.200s", words, name);
+	return phrase;
+}

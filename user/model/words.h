@@ -41,4 +41,7 @@ static inline const char *plural(uint64_t count)
 	return count == 1 ? "" : "s";
 }
 
+/* The words and then the name; nothing if the name is NULL. */
+struct phrase optional(const char *words, const char *name);
+
 #endif

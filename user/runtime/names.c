@@ -107,6 +107,14 @@ void names_put_deopt(struct names *names, uint64_t id, enum deopt_kind kind, con
 		*ARRAY_ADD(&name->deopt->frames) = pool_place(names->pool, &frames[i]);
 }
 
+void names_put_action(struct names *names, uint64_t id, const char *action)
+{
+	struct name *name = find(names, NAME_DEOPT, id);
+
+	if (name)
+		name->deopt->action = pool_text(names->pool, action);
+}
+
 const char *names_text(const struct names *names, enum name_kind kind, uint64_t id)
 {
 	const struct name *name = kind < NAME_FUNCTION ? find(names, kind, id) : NULL;

@@ -17,6 +17,8 @@ void names_put_text(struct names *names, enum name_kind kind, uint64_t id, const
 void names_put_function(struct names *names, uint64_t id, const struct place *place);
 void names_put_deopt(struct names *names, uint64_t id, enum deopt_kind kind, const char *reason,
 		     const struct place *frames, size_t frame_count);
+/* Adds to a deopt that has been put. */
+void names_put_action(struct names *names, uint64_t id, const char *action);
 
 /* NULL if it has not been put. */
 const char *names_text(const struct names *names, enum name_kind kind, uint64_t id);

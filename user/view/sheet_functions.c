@@ -77,7 +77,7 @@ static void list_sites_of(struct listing *listing, const struct target *target)
 
 	ARRAY_FOR_EACH(deopt, &target->deopts) {
 		size_t depth = deopt->frames.count;
-		uint64_t id = hash_text(deopt->kind, deopt->reason);
+		uint64_t id = hash_text(hash_text(deopt->kind, deopt->reason), deopt->action);
 
 		*site = (struct site){
 			.deopt = deopt,
@@ -180,8 +180,9 @@ static void describe_function(struct page *page, const struct entry *entry)
 			page_line(page, STYLE_PLAIN, "  and more");
 			break;
 		}
-		page_line(page, STYLE_PLAIN, "  %s %s: %s", COUNT(deopt->count),
-			  deopt_kind_names[deopt->kind], deopt->reason ? deopt->reason : "-");
+		page_line(page, STYLE_PLAIN, "  %s %s: %s%s", COUNT(deopt->count),
+			  deopt_kind_names[deopt->kind], deopt->reason ? deopt->reason : "-",
+			  optional(", then ", deopt->action).text);
 		frames_draw(page, deopt, 4);
 	}
 }

@@ -145,7 +145,8 @@ static void draw_deopts(struct page *page, const struct scope *scope)
 
 		page_line(page, STYLE_PLAIN, "%*s  %-5s  ", width, COUNT(deopt->count),
 			  deopt_kind_names[deopt->kind]);
-		page_wrap(page, width + 9, STYLE_PLAIN, "%s", deopt->reason ? deopt->reason : "-");
+		page_wrap(page, width + 9, STYLE_PLAIN, "%s%s", deopt->reason ? deopt->reason : "-",
+			  optional(", then ", deopt->action).text);
 		frames_draw(page, deopt, width + 11);
 	}
 	listing_free(&listing);

@@ -46,16 +46,6 @@ static bool is_slow(const struct target *target, const char *tier, uint64_t time
 	return time_ns / SLOW_FACTOR >= usual_time_ns(target, tier);
 }
 
-/* `words` and the name, or nothing if there is no name. */
-static struct phrase optional(const char *words, const char *name)
-{
-	struct phrase phrase = {};
-
-	if (name)
-		snprintf(phrase.text, sizeof(phrase.text), "%s%.200s", words, name);
-	return phrase;
-}
-
 static void report_in_flight(const struct review *review, const struct in_flight_row *row)
 {
 	bool exited = review->target->exited;
