@@ -3,6 +3,7 @@
 #ifndef JITSNOOP_V8_CONFIG_H
 #define JITSNOOP_V8_CONFIG_H
 
+#include "bpf/v8/compile_layout.h"
 #include "bpf/v8/deopt_layout.h"
 
 enum v8_tier {
@@ -14,12 +15,37 @@ enum v8_tier {
 	V8_WASM_TURBOFAN,
 };
 
+/* A comment says what the site's argument is. */
 enum v8_hook {
+	V8_HOOK_IGNITION_BEGIN,
+	V8_HOOK_IGNITION_FUNCTION,
+	V8_HOOK_IGNITION_END,
+	V8_HOOK_SPARKPLUG_BEGIN,
+	V8_HOOK_JOB_PREPARE, /* one for each stage; the tier */
+	V8_HOOK_JOB_EXECUTE,
+	V8_HOOK_JOB_FINALIZE,
+	V8_HOOK_BARRED, /* whether an isolate comes before the reason */
+	V8_HOOK_WASM_UNIT,
+	V8_HOOK_WASM_BEGIN, /* enum v8_wasm_entry */
+	V8_HOOK_CODE_DONE,
+	V8_HOOK_ZONE_STATS_END,
+
+	/* These concern the compile that the thread is working on. */
+	V8_HOOK_EXECUTE_END,
+	V8_HOOK_ZONE_MADE,
+	V8_HOOK_INTERLUDE,   /* the group that starts, or 0 */
+	V8_HOOK_MAGLEV_PASS, /* the phase */
+	V8_HOOK_INSTRUCTION,
+	V8_HOOK_GENERATOR_EMITS, /* this and the next two: the tag */
+	V8_HOOK_NODE,
+	V8_HOOK_CODE_FOLLOWS,
+
 	V8_HOOK_FIRST_DEOPT = 128,
 };
 
 struct reader_config {
 	__u64 bias;
+	struct v8_compile_layout compile;
 	struct v8_heap_layout heap;
 	struct v8_deopt_layout deopt;
 };

@@ -6,10 +6,13 @@
 #include "runtime/runtime.h"
 #include "runtime/v8/name_table.h"
 #include "runtime/v8/script.h"
+#include "runtime/v8/wasm_names.h"
 #include "target/x86.h"
 
 /* How the mangled names of v8::internal start. */
 #define V8_INTERNAL "_ZN2v88internal"
+#define V8_COMPILER V8_INTERNAL "8compiler"
+#define V8_MAGLEV_NAMESPACE V8_INTERNAL "6maglev"
 
 struct v8_build {
 	struct image *image;
@@ -19,17 +22,20 @@ struct v8_build {
 	int build;
 	struct reader_config config; /* each target starts with a copy */
 	ARRAY(struct site) sites;
-	const char *signals[SIGNAL_COUNT]; /* why one is off */
+	char *signals[SIGNAL_COUNT]; /* why one is off */
+	bool code_studied;
+	struct symbols nodes; /* the functions that emit Maglev's nodes */
+	struct name_table opcodes;
 	struct name_table bailouts;
 	struct name_table deopt_reasons;
 	struct name_table lazy_reasons;
-	char no_deopts[200]; /* the text behind that signal */
 };
 
 /* A subject's state. */
 struct v8_state {
 	struct v8_build *build;
 	struct v8_scripts scripts;
+	struct wasm_modules wasm_modules;
 };
 
 /* The int32 in the first symbol that starts with the prefix, such as a v8dbg_ constant. */

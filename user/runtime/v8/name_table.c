@@ -19,9 +19,10 @@ int name_table_find(struct name_table *table, struct image *image, const struct 
 		return fail(-ENOENT, "this build of V8 lacks a table of names");
 	for (size_t i = 0; i < listing.count && !table->address; i++) {
 		const cs_insn *instruction = &listing.items[i];
-		const cs_x86_op *source = &instruction->detail->x86.operands[1];
+		const cs_x86 *x86 = &instruction->detail->x86;
+		const cs_x86_op *source = &x86->operands[x86->op_count == 2];
 
-		if (instruction->detail->x86.op_count != 2 || source->type != X86_OP_MEM)
+		if (!x86->op_count || source->type != X86_OP_MEM)
 			continue;
 		if (instruction->id == X86_INS_LEA && source->mem.base == X86_REG_RIP) {
 			base = x86_memory_address(instruction, source);
@@ -34,7 +35,7 @@ int name_table_find(struct name_table *table, struct image *image, const struct 
 	return table->address ? 0 : fail(-ENOENT, "%s indexes no table of names", function->name);
 }
 
-static int entry_address(const struct name_table *table, uint64_t index, uint64_t *address)
+int name_table_entry(const struct name_table *table, uint64_t index, uint64_t *address)
 {
 	int32_t offset = 0;
 	int error;
@@ -50,7 +51,7 @@ int name_table_get(const struct name_table *table, uint64_t index, char *name, s
 {
 	uint64_t address;
 
-	if (!table->address || index >= ENTRY_LIMIT || entry_address(table, index, &address) ||
+	if (!table->address || index >= ENTRY_LIMIT || name_table_entry(table, index, &address) ||
 	    image_read_text(table->image, address, name, size) || !*name)
 		return -ENOENT;
 	for (const char *letter = name; *letter; letter++)

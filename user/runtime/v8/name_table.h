@@ -13,6 +13,8 @@ struct name_table {
 
 /* Finds the array that a function such as GetBailoutReason() indexes. `function` may be NULL. */
 int name_table_find(struct name_table *table, struct image *image, const struct symbol *function);
+/* Where an entry points. The jump table of a switch has the same forms. */
+int name_table_entry(const struct name_table *table, uint64_t index, uint64_t *address);
 /* Fails unless the entry is printable text. V8 does not say where a table ends. */
 int name_table_get(const struct name_table *table, uint64_t index, char *name, size_t size);
 

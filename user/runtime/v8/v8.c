@@ -4,24 +4,35 @@
 #include <string.h>
 
 #include "model/failure.h"
+#include "runtime/v8/code.h"
 #include "runtime/v8/deopt.h"
+#include "runtime/v8/derive.h"
 #include "runtime/v8/heap.h"
+#include "runtime/v8/phases.h"
+#include "runtime/v8/tiers.h"
+#include "runtime/v8/zones.h"
 #include "v8.skel.h"
 
+/* Those of every part of the module, since one pass over the table costs as much as the rest. */
 static const char *const symbol_prefixes[] = {
-	"v8dbg_",
-	V8_INTERNAL "7Version",
-	V8_INTERNAL "16GetBailoutReasonE",
-	V8_DEOPT_SYMBOLS,
+	"v8dbg_",	 V8_INTERNAL "7Version", V8_INTERNAL "16GetBailoutReasonE",
+	V8_ZONE_SYMBOLS, V8_TIER_SYMBOLS,	 V8_PHASE_SYMBOLS,
+	V8_CODE_SYMBOLS, V8_DEOPT_SYMBOLS,
 };
 
-static const char *const tier_names[] = {
-	[V8_IGNITION] = "ignition",
-	[V8_SPARKPLUG] = "sparkplug",
-	[V8_MAGLEV] = "maglev",
-	[V8_TURBOFAN] = "turbofan",
-	[V8_WASM_LIFTOFF] = "wasm-liftoff",
-	[V8_WASM_TURBOFAN] = "wasm-turbofan",
+static const struct {
+	enum signal signal;
+	const char *reason;
+} failed_checks[] = {
+	[V8_CHECK_MAGLEV_JOB] = {SIGNAL_COMPILES,
+				 "no maglev: its jobs are not laid out as derived"},
+	[V8_CHECK_TURBOFAN_JOB] = {SIGNAL_COMPILES,
+				   "no turbofan: its jobs are not laid out as derived"},
+	[V8_CHECK_WASM_BODY] =
+		{SIGNAL_COMPILES,
+		 "no names for WebAssembly: its functions are not laid out as expected"},
+	[V8_CHECK_ZONES] = {SIGNAL_MEMORY, "V8's zones are not laid out as derived"},
+	[V8_CHECK_ASSEMBLER] = {SIGNAL_CODE, "V8's assembler is not laid out as derived"},
 };
 
 static bool detect(struct image *image)
@@ -34,7 +45,10 @@ static void forget(void *shared)
 	struct v8_build *build = shared;
 
 	symbols_free(&build->symbols);
+	symbols_free(&build->nodes);
 	ARRAY_FREE(&build->sites);
+	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
+		free(build->signals[signal]);
 	free(build);
 }
 
@@ -51,10 +65,17 @@ static int study(struct v8_build *build)
 		return -ENOTSUP;
 	name_table_find(&build->bailouts, build->image,
 			symbols_find(&build->symbols, V8_INTERNAL "16GetBailoutReasonE"));
-	if (v8_heap_study(build) || v8_deopt_study(build)) {
-		snprintf(build->no_deopts, sizeof(build->no_deopts), "%s", failure());
-		build->signals[SIGNAL_DEOPTS] = build->no_deopts;
+	v8_zones_study(build);
+	if (v8_tiers_study(build)) {
+		if (image_has_symbol_table(build->image))
+			return -ENOTSUP;
+		return fail(-ENOTSUP,
+			    "this build of V8 is stripped and does not export its compilers; "
+			    "use a build of Node that has its symbol table");
 	}
+	v8_phases_study(build);
+	if (v8_heap_study(build) || v8_deopt_study(build))
+		v8_give_up(build, SIGNAL_DEOPTS, "deopts");
 	return 0;
 }
 
@@ -108,6 +129,8 @@ static int plan(struct subject *subject, struct runtime_file *file)
 				    "Node has moved its code to anonymous memory, where no probe "
 				    "fires; start it without --use-largepages");
 
+	if (subject->detail >= DETAIL_CODE && !build->code_studied)
+		v8_code_study(build);
 	ARRAY_FOR_EACH(site, &build->sites)
 		*ARRAY_ADD(&file->sites) = *site;
 	*config = build->config;
@@ -124,8 +147,10 @@ static void close_subject(struct subject *subject)
 {
 	struct v8_state *state = subject->state;
 
-	if (state)
+	if (state) {
 		v8_scripts_free(&state->scripts);
+		wasm_modules_free(&state->wasm_modules);
+	}
 	free(state);
 }
 
@@ -140,18 +165,29 @@ static void receive(struct subject *subject, unsigned int kind, uint64_t id, con
 		v8_function_receive(&state->scripts, id, data, size);
 	else if (kind == NAME_DEOPT)
 		v8_deopt_receive(state, id, data, size);
+	else if (kind == V8_MESSAGE_WASM_FUNCTION && size >= sizeof(struct v8_wasm_message))
+		wasm_name_function(&state->wasm_modules, subject, id, data);
+	else if (kind == V8_MESSAGE_FAILED_CHECK && id < COUNT_OF(failed_checks))
+		subject->signals[failed_checks[id].signal] = failed_checks[id].reason;
 }
 
 static void resolve(struct subject *subject, enum name_kind kind, uint64_t id)
 {
-	const struct v8_state *state = subject->state;
+	const struct v8_build *build = ((const struct v8_state *)subject->state)->build;
+	const char *text = NULL;
 	char name[128];
 
-	if (kind == NAME_TIER && id && id < COUNT_OF(tier_names))
-		names_put_text(subject->names, kind, id, tier_names[id], strlen(tier_names[id]));
-	else if (kind == NAME_BAILOUT &&
-		 !name_table_get(&state->build->bailouts, id, name, sizeof(name)))
-		names_put_text(subject->names, kind, id, name, sizeof(name));
+	if (kind == NAME_TIER)
+		text = v8_tier_name(id);
+	else if (kind == NAME_BAILOUT && id == V8_BAILOUT_DISCARDED)
+		text = "Discarded before it was installed";
+	else if ((kind == NAME_BAILOUT &&
+		  !name_table_get(&build->bailouts, id, name, sizeof(name))) ||
+		 (kind == NAME_PHASE && !v8_phase_name(build, id, name, sizeof(name))) ||
+		 (kind == NAME_TAG && !v8_tag_name(build, id, name, sizeof(name))))
+		text = name;
+	if (text)
+		names_put_text(subject->names, kind, id, text, strlen(text));
 }
 
 const struct runtime v8_runtime = {
@@ -163,4 +199,5 @@ const struct runtime v8_runtime = {
 	.forget = forget,
 	.receive = receive,
 	.resolve = resolve,
+	.inspect = v8_zones_inspect,
 };

@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Compiles of WebAssembly functions. Each runs from start to end in one call, on one thread. */
+#ifndef JITSNOOP_V8_WASM_H
+#define JITSNOOP_V8_WASM_H
+
+#include "bpf/v8/phases.h"
+#include "bpf/v8/quick.h"
+
+#define V8_WASM_BODY_LIMIT 7654321 /* the specification's, for one function */
+
+struct v8_function_body {
+	__u64 signature;
+	__u32 offset; /* in the module */
+	__u64 start;
+	__u64 end;
+};
+
+/* WasmCompilationUnit::ExecuteCompilation(). A unit starts with its function's index. */
+static __always_inline void v8_wasm_unit(struct hit *hit, __u64 unit)
+{
+	struct v8_compile_thread *thread = &hit->own.compile;
+
+	thread->has_wasm_index = V8_READ(&thread->wasm_index, unit);
+	thread->quick.tier = 0;
+}
+
+/* Sends its name if that is new. 0 if the body makes no sense. */
+VERIFIED_ONCE __u64 v8_wasm_function_id(struct hit *hit, struct reader_config *config,
+					__u64 address)
+{
+	struct v8_wasm_message *message;
+	struct v8_function_body body;
+	__u64 id;
+
+	if (!hit || !config || v8_has_failed(config, V8_CHECK_WASM_BODY))
+		return 0;
+	if (!V8_READ(&body, address) || body.end - body.start - 1 >= V8_WASM_BODY_LIMIT) {
+		v8_check_fails(hit, config, V8_CHECK_WASM_BODY);
+		return 0;
+	}
+	id = id_mix(id_mix(id_mix(body.start, 0), body.end), hit->own.compile.wasm_index);
+	if (!name_is_new(hit, V8_MESSAGE_WASM_FUNCTION, id))
+		return id;
+
+	message = (struct v8_wasm_message *)hit->message.data;
+	message->module = body.start - body.offset;
+	message->index = hit->own.compile.wasm_index;
+	if (v8_pointer_at(message->module) != V8_WASM_MAGIC)
+		message->module = 0;
+	message_send(hit, V8_MESSAGE_WASM_FUNCTION, id, sizeof(*message));
+	return id;
+}
+
+/* The entry of one of the compilers, with its third and fourth argument. */
+VERIFIED_ONCE int v8_wasm_begin(struct hit *hit, struct reader_config *config, __u64 stack,
+				__u64 third, __u64 fourth)
+{
+	const struct v8_wasm_layout *layout;
+	__u64 entry, body, function, zone;
+	struct compile *compile;
+
+	if (!hit || !config)
+		return 0;
+	entry = hit->arg;
+	barrier_var(entry);
+	/* The debugger calls Liftoff without a unit. */
+	if (entry >= V8_WASM_ENTRY_COUNT || !hit->own.compile.has_wasm_index)
+		return 0;
+	/* What Liftoff cannot compile it leaves to the optimising tier, within the same unit. */
+	if (v8_quick_is(hit, V8_WASM_LIFTOFF))
+		v8_quick_end(hit, config, UNKNOWN);
+
+	layout = &config->compile.wasm[entry];
+	body = layout->body_is_fourth ? fourth : third;
+	function = v8_wasm_function_id(hit, config,
+				       layout->body_is_indirect ? v8_pointer_at(body) : body);
+	zone = v8_outer_zone(config, &layout->zone, stack);
+	if (entry == V8_WASM_ENTRY_LIFTOFF) {
+		v8_quick_begin(hit, V8_WASM_LIFTOFF, function, zone);
+		return 0;
+	}
+
+	hit->own.compile.has_wasm_index = false;
+	hit->own.compile.current = stack;
+	compile = compile_begin(hit, stack, V8_WASM_TURBOFAN, function, 0);
+	if (!compile)
+		return 0;
+	v8_part(compile)->zone = zone;
+	v8_part(compile)->zone_name = layout->zone.name;
+	v8_part(compile)->stage = V8_STAGE_EXECUTE;
+	v8_first_group(hit, compile, V8_GROUP_WASM_INITIALIZING);
+	return 0;
+}
+
+/* A ZoneStats that is no job's is being destroyed. */
+VERIFIED_ONCE int v8_wasm_end(struct hit *hit, struct reader_config *config, __u64 zone_stats)
+{
+	struct compile *compile;
+
+	if (!hit || !config)
+		return 0;
+	compile = compile_find(hit, hit->own.compile.current);
+	if (!compile || compile->tier != V8_WASM_TURBOFAN ||
+	    (v8_part(compile)->zone_stats && v8_part(compile)->zone_stats != zone_stats))
+		return 0;
+	v8_part(compile)->zone_stats = zone_stats;
+	v8_measure_memory(hit, config, compile);
+	if (compile->code_bytes == UNKNOWN)
+		compile->flags |= COMPILE_FAILED;
+	return compile_end(hit, compile);
+}
+
+#endif

@@ -1,0 +1,101 @@
+#include "runtime/v8/derive.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "model/failure.h"
+
+#define TRACE_LENGTH 250 /* instructions */
+#define OBJECT_SIZE_LIMIT 4096
+
+int v8_trace(const struct v8_build *build, const char *prefix, struct facts *facts)
+{
+	struct listing listing;
+	int error = v8_decode(build, prefix, TRACE_LENGTH, &listing);
+
+	flow_trace(&listing, facts);
+	x86_free(&listing);
+	return error;
+}
+
+static bool fits(const struct field_rule *rule, const struct fact *fact)
+{
+	return fact->place.offset > 0 && fact->place.offset < OBJECT_SIZE_LIMIT &&
+	       (!rule->size || fact->size == rule->size) &&
+	       (!rule->stored || (value_is(fact->value, rule->stored, 0) && !fact->value.offset));
+}
+
+static int derive(const struct v8_build *build, const struct field_rule *rule)
+{
+	const struct fact *fact = NULL;
+	struct facts facts;
+	int error = v8_trace(build, rule->function, &facts);
+
+	do
+		fact = flow_next(&facts, fact, rule->kind,
+				 rule->object ? rule->object : ORIGIN_ARG1, rule->loads);
+	while (fact && !fits(rule, fact));
+	if (fact)
+		*rule->offset = fact->place.offset;
+	else if (!error)
+		error = fail(-ENOTSUP, "cannot tell where this build of V8 keeps %s", rule->what);
+	ARRAY_FREE(&facts.all);
+	return error;
+}
+
+int v8_derive(const struct v8_build *build, const struct field_rule *rules, size_t count)
+{
+	int error = 0;
+
+	for (size_t i = 0; i < count && !error; i++)
+		error = derive(build, &rules[i]);
+	return error;
+}
+
+int v8_word_index(int64_t offset, const char *what, __u8 *index)
+{
+	if (offset < 0 || offset % 8 || offset >= (int64_t)sizeof(struct v8_block))
+		return fail(-ENOTSUP, "cannot tell where this build of V8 keeps %s", what);
+	*index = offset / 8;
+	return 0;
+}
+
+const struct fact *v8_find_zone(const struct v8_build *build, const struct facts *facts,
+				enum origin base, const char *part, struct v8_outer_zone *zone)
+{
+	const struct fact *call = NULL;
+	char name[64];
+
+	while ((call = flow_next(facts, call, FACT_CALL, base, 0))) {
+		if (value_is(call->value, ORIGIN_CONSTANT, 0) &&
+		    !image_read_text(build->image, call->value.offset, name, sizeof(name)) &&
+		    strstr(name, part)) {
+			*zone = (struct v8_outer_zone){call->value.offset, call->place.offset};
+			return call;
+		}
+	}
+	fail(-ENOTSUP, "cannot tell where this build of V8 keeps a compile's zone");
+	return NULL;
+}
+
+bool v8_is_virtual_call(const cs_insn *instruction)
+{
+	const cs_x86_op *target = instruction->detail->x86.operands;
+
+	return instruction->id == X86_INS_CALL && target->type == X86_OP_MEM &&
+	       target->mem.base != X86_REG_RIP;
+}
+
+int v8_hook(struct v8_build *build, const char *prefix, unsigned int keep, enum site_class class,
+	    enum v8_hook hook, uint32_t arg)
+{
+	struct site site = {.class = class, .hook = hook, .arg = arg};
+
+	return v8_hook_entries(build, prefix, keep, site) ? 0 : -ENOENT;
+}
+
+void v8_give_up(struct v8_build *build, enum signal signal, const char *what)
+{
+	if (!build->signals[signal])
+		build->signals[signal] = must_format("no %s: %s", what, failure());
+}

@@ -1,0 +1,42 @@
+/* Reading the offsets of V8's fields off the code that uses them. */
+#ifndef JITSNOOP_V8_DERIVE_H
+#define JITSNOOP_V8_DERIVE_H
+
+#include "runtime/v8/build.h"
+#include "target/flow.h"
+
+/* A field is the place of the first fact in a function that fits. */
+struct field_rule {
+	__u16 *offset;
+	const char *what;
+	const char *function;
+	enum fact_kind kind;
+	unsigned int size;  /* 0 for any */
+	enum origin object; /* 0 for `this` */
+	unsigned int loads; /* 1 for a field of an object that a field of `object` points to */
+	enum origin stored; /* the argument that is stored in it, or 0 for anything */
+};
+
+int v8_trace(const struct v8_build *build, const char *prefix, struct facts *facts);
+int v8_derive(const struct v8_build *build, const struct field_rule *rules, size_t count);
+/* The index of the word at an offset, which must lie within a struct v8_block. */
+int v8_word_index(int64_t offset, const char *what, __u8 *index);
+
+/*
+ * The first call, in facts, that constructs a zone at an offset from `base`, with a name that
+ * contains `part`. NULL if there is none.
+ */
+const struct fact *v8_find_zone(const struct v8_build *build, const struct facts *facts,
+				enum origin base, const char *part, struct v8_outer_zone *zone);
+
+bool v8_is_virtual_call(const cs_insn *instruction);
+
+/* Adds a site at the entry of each such function. Fails if there is none. */
+int v8_hook(struct v8_build *build, const char *prefix, unsigned int keep, enum site_class class,
+	    enum v8_hook hook, uint32_t arg);
+
+/* Says that `what` is missing from a signal because of failure(), unless it has a reason already.
+ */
+void v8_give_up(struct v8_build *build, enum signal signal, const char *what);
+
+#endif
