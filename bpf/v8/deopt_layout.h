@@ -64,7 +64,7 @@ struct v8_frame {
 struct v8_deopt_message {
 	__u16 reason;
 	__u8 cause;
-	bool is_lazy;
+	__u8 is_lazy;
 	__u32 frame_count;
 	struct v8_frame frames[V8_FRAME_LIMIT]; /* innermost first */
 };
