@@ -6,7 +6,7 @@
  * although it can be preempted: two threads then overwrite each other's locals, and the host may
  * panic. The verifier keeps the thread's own stack for a program that contains a tail call, so
  * each contains one, into an empty array and never taken. That is the verifier's rule and no
- * promise, so user/probe/reader.c looks at the machine code before it attaches anything.
+ * promise, so user/probe/program.c looks at the machine code before it attaches anything.
  */
 #ifndef JITSNOOP_GUARD_H
 #define JITSNOOP_GUARD_H

@@ -32,6 +32,7 @@ struct options {
 	unsigned int max_functions;
 	unsigned int max_targets;
 	bool verbose;
+	bool is_bare; /* no argument at all */
 
 	const char *listen; /* HOST:PORT, unchecked; NULL if not given */
 	double budget_percent;

@@ -20,6 +20,41 @@ struct collector_listener {
 	void (*on_exit)(void *context, const struct target *target);
 };
 
+struct collector_setup {
+	enum detail detail;
+	unsigned int max_targets;
+	unsigned int max_functions;
+	bool verbose;
+	bool uses_intervals; /* an exited target then stays apart until collector_fold_exited() */
+	struct collector_listener listener;
+	/* May be NULL. Called when the last process that is watched has exited. */
+	void (*on_empty)(void *owner);
+	void *owner;
+};
+
+int collector_new(struct event_base *events, const struct collector_setup *setup,
+		  struct collector **collector);
+/* Stops counting, at once and for good. Snapshots still work. */
+void collector_stop(struct collector *collector);
+/* Returns once no probe is left. */
+void collector_free(struct collector *collector);
+
+/* Attaches to the runtimes of a process, now and as they appear. -ENOENT if it has none now. */
+int collector_watch(struct collector *collector, pid_t pid);
+
+/* The totals so far, without findings. */
+struct snapshot *collector_snapshot(struct collector *collector);
+/* Adds the targets that exited longest ago to `others`, so that memory stays bounded. */
+void collector_fold_exited(struct collector *collector);
+
+/* Of the targets that run now. */
+size_t collector_count(const struct collector *collector);
+/* Visits those that cannot be traced. */
+void collector_each_problem(const struct collector *collector,
+			    void (*visit)(pid_t pid, const char *problem));
+/* If no runtime has been found: why not, where a module knows; else NULL. */
+const char *collector_why_none(const struct collector *collector);
+
 /* What a live target's probes have cost it so far. Reading this takes no system call. */
 struct target_cost {
 	uint32_t id;

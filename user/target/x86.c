@@ -140,6 +140,40 @@ bool x86_is_safe_to_probe(const uint8_t *bytes, size_t size)
 			memcmp(bytes, five_byte_nop, sizeof(five_byte_nop)) != 0);
 }
 
+#define LONG_NOP 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0
+#define QUOTE(...) #__VA_ARGS__
+#define AS_TEXT(...) QUOTE(__VA_ARGS__)
+
+enum trap_kind x86_trap_kind(const uint8_t *bytes, size_t size)
+{
+	static const uint8_t long_nop[] = {LONG_NOP};
+
+	if (x86_is_emulated(bytes, size))
+		return TRAP_EMULATED;
+	if (size >= sizeof(long_nop) && !memcmp(bytes, long_nop, sizeof(long_nop)) &&
+	    x86_kernel_rewrites_long_nop())
+		return TRAP_REWRITTEN;
+	return TRAP_STEPPED;
+}
+
+void sample_rewritten(void), sample_emulated(void), sample_stepped(void);
+
+__asm__(".pushsection .text; .balign 32\n"
+	"sample_rewritten: .byte " AS_TEXT(LONG_NOP) "; ret\n"
+	"sample_emulated: push %rbp; pop %rbp; ret\n"
+	"sample_stepped: mov %rdi, %rax; ret\n"
+	".popsection");
+
+void (*const x86_trap_samples[])(void) = {sample_rewritten, sample_emulated, sample_stepped};
+
+bool x86_uses_per_cpu_stack(const uint8_t *code, size_t size)
+{
+	/* add r9, gs:[this_cpu_off], by which the kernel's JIT sets up that stack */
+	static const uint8_t setup[] = {0x65, 0x4c, 0x03, 0x0c, 0x25};
+
+	return memmem(code, size, setup, sizeof(setup));
+}
+
 static bool changes_kept(const cs_insn *instruction, unsigned int keep)
 {
 	static const x86_reg kept[] = {X86_REG_RDI, X86_REG_RSI, X86_REG_RDX, X86_REG_RCX,

@@ -35,6 +35,22 @@ bool x86_kernel_rewrites_long_nop(void);
 /* Some kernels turn a probe on a 5-byte nop into a call that overwrites the red zone. */
 bool x86_is_safe_to_probe(const uint8_t *bytes, size_t size);
 
+/* How the kernel gets past a probed instruction, from the cheapest to the dearest. */
+enum trap_kind {
+	TRAP_REWRITTEN,
+	TRAP_EMULATED,
+	TRAP_STEPPED,
+	TRAP_KIND_COUNT,
+};
+
+enum trap_kind x86_trap_kind(const uint8_t *bytes, size_t size);
+
+/* Functions of ours that do nothing and start with such an instruction, for timing a probe. */
+extern void (*const x86_trap_samples[TRAP_KIND_COUNT])(void);
+
+/* Whether a BPF program's machine code keeps its frames on a stack that belongs to the CPU. */
+bool x86_uses_per_cpu_stack(const uint8_t *code, size_t size);
+
 /* Registers that a hook reads. */
 #define KEEP_ARG(n) (1U << ((n)-1)) /* 1 to 6: rdi, rsi, rdx, rcx, r8, r9 */
 #define KEEP_RESULT (1U << 6)

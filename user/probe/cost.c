@@ -1,0 +1,98 @@
+/* What probes cost a target: the kernel's part is timed on ourselves, and ours in the target. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "probe/watch.h"
+#include "target/system.h"
+
+#define ROUNDS 9
+#define CALLS_IN_ROUND 24
+
+static int attach_to_samples(struct links *links)
+{
+	uint64_t offsets[TRAP_KIND_COUNT] = {0}, zeros[TRAP_KIND_COUNT] = {0};
+	struct probes probes = {TRAP_KIND_COUNT, offsets, zeros, zeros};
+	int file = -ENOENT, program, error;
+	struct process *self;
+
+	error = process_open(getpid(), &self);
+	if (error)
+		return error;
+	ARRAY_FOR_EACH(mapping, &self->mappings) {
+		if ((uintptr_t)x86_trap_samples[0] - mapping->start >= mapping->end - mapping->start)
+			continue;
+		file = process_open_mapping(self, mapping);
+		for (int kind = 0; kind < TRAP_KIND_COUNT; kind++)
+			offsets[kind] =
+				(uintptr_t)x86_trap_samples[kind] - mapping->start + mapping->offset;
+	}
+	program = file < 0 ? file : program_load_empty(link_mode_for(self));
+	error = program < 0 ? program
+			    : links_attach(links, link_mode_for(self), program, file, self->pid,
+					   &probes);
+	if (program >= 0)
+		close(program);
+	if (file >= 0)
+		close(file);
+	process_close(self);
+	return error;
+}
+
+/* The quickest round, since the others were interrupted. */
+static uint64_t time_sample(void (*sample)(void))
+{
+	uint64_t best = UINT64_MAX;
+
+	for (int round = 0; round < ROUNDS; round++) {
+		uint64_t began = clock_ns(CLOCK_MONOTONIC), took;
+
+		for (int call = 0; call < CALLS_IN_ROUND; call++)
+			sample();
+		took = clock_ns(CLOCK_MONOTONIC) - began;
+		best = took < best ? took : best;
+	}
+	return best / CALLS_IN_ROUND;
+}
+
+/* The cost of a hit on an empty program, for each kind of site; NULL if it cannot be timed. */
+static const uint64_t *trap_costs(void)
+{
+	static uint64_t costs[TRAP_KIND_COUNT];
+	static bool tried;
+	struct links links = {0};
+
+	if (!tried && !attach_to_samples(&links))
+		for (int kind = 0; kind < TRAP_KIND_COUNT; kind++)
+			costs[kind] = time_sample(x86_trap_samples[kind]);
+	links_close(&links);
+	tried = true;
+	return costs[TRAP_EMULATED] ? costs : NULL;
+}
+
+uint64_t target_probe_ns(struct probed *target)
+{
+	const struct target_state *state = target->state;
+	uint64_t stepped = state->stepped_hits, timed = state->timed_hits, hits = state->hits;
+	const uint64_t *costs = hits ? trap_costs() : NULL;
+	double program_ns = timed ? (double)state->timed_ns / (double)timed : 0;
+	uint64_t estimate;
+
+	if (!costs)
+		return hits ? UNMEASURED : 0;
+	estimate = (hits - stepped) * costs[target->trap] + stepped * costs[TRAP_STEPPED] +
+		   (uint64_t)(program_ns * (double)hits);
+	/* The mean of the timed hits may fall, but a total must not. */
+	if (estimate > target->probe_ns)
+		target->probe_ns = estimate;
+	return target->probe_ns;
+}
+
+void collector_each_cost(struct collector *collector,
+			 void (*visit)(void *context, const struct target_cost *cost), void *context)
+{
+	FOR_EACH_TARGET(target, collector)
+		if (!target->watch->ended_ns)
+			visit(context, &(struct target_cost){target->figures.id,
+							     target_probe_ns(target),
+							     target->state->shed});
+}

@@ -1,0 +1,167 @@
+#include "probe/discovery.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "probe/kernel.h"
+#include "probe/watch.h"
+#include "target/cgroup.h"
+#include "target/process_events.h"
+
+struct discovery {
+	struct collector *collector;
+	const char *cgroup;
+	struct process_events *events;
+	struct event *timer;
+	struct pids changed; /* since the last batch */
+	struct pids forked;
+	struct pids members; /* of the cgroup, sorted, at the last look */
+	bool overflowed;
+};
+
+static int compare_pids(const void *left, const void *right)
+{
+	return *(const pid_t *)left - *(const pid_t *)right;
+}
+
+static void sort_pids(struct pids *pids)
+{
+	if (pids->all.count)
+		qsort(pids->all.items, pids->all.count, sizeof(pid_t), compare_pids);
+}
+
+static bool contains(const struct pids *sorted, pid_t pid)
+{
+	return sorted->all.count &&
+	       bsearch(&pid, sorted->all.items, sorted->all.count, sizeof(pid), compare_pids);
+}
+
+/* A process without a JIT is let go at once: its next mapping brings it back. */
+static void look_at(struct discovery *discovery, pid_t pid)
+{
+	struct watch *watch = watch_find(discovery->collector, pid);
+
+	if (pid == getpid())
+		return;
+	if (watch && process_memory_is_gone(watch->survey.process)) {
+		watch_end(watch);
+		watch = NULL;
+	}
+	if (watch) {
+		watch_rescan(watch);
+		return;
+	}
+	watch_open(discovery->collector, pid, &watch);
+	if (watch && !survey_has_runtime(&watch->survey))
+		watch_end(watch);
+	else if (watch)
+		watch->is_fork = contains(&discovery->forked, pid);
+}
+
+/* Also looks at the processes that have joined: the kernel has no event for that. */
+static int read_members(struct discovery *discovery)
+{
+	struct pids now = {0};
+	int error = cgroup_members(discovery->cgroup, &now);
+
+	sort_pids(&now);
+	ARRAY_FOR_EACH(pid, &now.all)
+		if (!contains(&discovery->members, *pid))
+			*ARRAY_ADD(&discovery->changed.all) = *pid;
+	ARRAY_FREE(&discovery->members.all);
+	discovery->members = now;
+	return error;
+}
+
+static int look_at_changed(struct discovery *discovery)
+{
+	int error = discovery->cgroup ? read_members(discovery) : 0;
+	pid_t previous = 0;
+
+	if (discovery->overflowed && !error)
+		error = pids_list(AT_FDCWD, "/proc", &discovery->changed);
+	discovery->overflowed = false;
+	sort_pids(&discovery->changed);
+	sort_pids(&discovery->forked);
+	ARRAY_FOR_EACH(pid, &discovery->changed.all) {
+		if (*pid != previous && (!discovery->cgroup || contains(&discovery->members, *pid)))
+			look_at(discovery, *pid);
+		previous = *pid;
+	}
+	discovery->changed.all.count = discovery->forked.all.count = 0;
+	return error;
+}
+
+static void on_process_event(void *context, const struct process_event *event)
+{
+	struct discovery *discovery = context;
+	struct watch *watch = watch_find(discovery->collector, event->pid);
+
+	switch (event->type) {
+	case PROCESS_FORKED:
+		if (!watch_find(discovery->collector, event->parent))
+			return;
+		*ARRAY_ADD(&discovery->forked.all) = event->pid;
+		break;
+	case PROCESS_STARTED_THREAD:
+		if (!watch || !watch->waiting)
+			return;
+		break;
+	case PROCESS_EVENTS_LOST:
+		discovery->collector->lost_process_events += event->count;
+		discovery->overflowed = true;
+		return;
+	case PROCESS_MAPPED_CODE:
+		break;
+	}
+	*ARRAY_ADD(&discovery->changed.all) = event->pid;
+}
+
+static void on_batch(void *context)
+{
+	struct discovery *discovery = context;
+
+	if (discovery->changed.all.count || discovery->overflowed)
+		look_at_changed(discovery);
+}
+
+static void on_timer(evutil_socket_t fd, short what, void *discovery)
+{
+	(void)fd, (void)what;
+	look_at_changed(discovery);
+}
+
+int discovery_new(struct collector *collector, const char *cgroup, struct discovery **result)
+{
+	struct discovery *discovery = *result = must_alloc(sizeof(*discovery));
+	struct process_listener listener = {discovery, on_process_event, on_batch};
+	int error;
+
+	discovery->collector = collector;
+	discovery->cgroup = cgroup;
+	/* The events first, so that no process falls between them and the list. */
+	error = process_events_open(collector->events, &listener, &discovery->events);
+	if (error)
+		return kernel_explain(error, "follow processes with perf events");
+	if (cgroup) {
+		discovery->timer = event_new(collector->events, -1, EV_PERSIST, on_timer, discovery);
+		event_add(discovery->timer, &(struct timeval){.tv_sec = 1});
+	}
+	discovery->overflowed = !cgroup;
+	return look_at_changed(discovery);
+}
+
+void discovery_free(struct discovery *discovery)
+{
+	if (!discovery)
+		return;
+	process_events_close(discovery->events);
+	if (discovery->timer)
+		event_free(discovery->timer);
+	ARRAY_FREE(&discovery->changed.all);
+	ARRAY_FREE(&discovery->forked.all);
+	ARRAY_FREE(&discovery->members.all);
+	free(discovery);
+}

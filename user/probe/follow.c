@@ -1,0 +1,184 @@
+#include "probe/follow.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <unistd.h>
+
+#include "hold.skel.h"
+#include "probe/kernel.h"
+#include "probe/watch.h"
+
+/* The probe in a process's dynamic loader. It outlasts an exec. */
+struct loader_probe {
+	pid_t pid;
+	uint64_t device;
+	uint64_t inode;
+	struct links links;
+	unsigned int signals_due;
+	UT_hash_handle hh;
+};
+
+struct follower {
+	struct collector *collector;
+	enum link_mode mode;
+	struct program program;
+	int program_fd;
+	struct ring_buffer *ring;
+	struct event *ring_event;
+	struct loader_probe *probes;
+};
+
+static struct loader_probe *find_probe(const struct follower *follower, pid_t pid)
+{
+	struct loader_probe *probe;
+
+	HASH_FIND_INT(follower->probes, &pid, probe);
+	return probe;
+}
+
+/* A thread that blocks the signal is not held, and then this is all that we get. */
+static int on_library(void *context, void *data, size_t size)
+{
+	struct follower *follower = context;
+	struct loader_probe *probe = find_probe(follower, *(pid_t *)data);
+	struct watch *watch = watch_find(follower->collector, *(pid_t *)data);
+
+	(void)size;
+	if (probe)
+		probe->signals_due++;
+	if (watch)
+		watch_rescan(watch);
+	return 0;
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *follower)
+{
+	(void)fd, (void)what;
+	ring_buffer__consume(((struct follower *)follower)->ring);
+}
+
+int follower_new(struct collector *collector, struct follower **result)
+{
+	struct follower *follower = *result = must_alloc(sizeof(*follower));
+	int ring;
+
+	follower->collector = collector;
+	follower->mode = kernel_has_multi_links() ? LINK_MULTI : LINK_PERF;
+	follower->program = (struct program){"hold", hold_bpf__elf_bytes, {0}};
+	follower->program_fd = program_load(&follower->program, &collector->maps, follower->mode);
+	if (follower->program_fd < 0)
+		return follower->program_fd;
+	ring = bpf_object__find_map_fd_by_name(follower->program.objects[follower->mode], "holds");
+	follower->ring = ring_buffer__new(ring, on_library, follower, NULL);
+	if (!follower->ring)
+		return kernel_explain(-errno, "map a BPF ring buffer");
+	follower->ring_event =
+		event_new(collector->events, ring, EV_READ | EV_PERSIST, on_readable, follower);
+	event_add(follower->ring_event, NULL);
+	return 0;
+}
+
+static void forget_probe(struct follower *follower, struct loader_probe *probe)
+{
+	if (!probe)
+		return;
+	HASH_DEL(follower->probes, probe);
+	links_close(&probe->links);
+	free(probe);
+}
+
+static void probe_loader(struct follower *follower, struct watch *watch)
+{
+	struct survey *survey = &watch->survey;
+	struct loader_probe *probe = find_probe(follower, watch->pid);
+	uint64_t none = 0, cookie = watch->pid;
+	struct probes hook = {1, &survey->loader_hook, &none, &cookie};
+	int file;
+
+	if (!survey->loader_hook ||
+	    (probe && probe->device == survey->loader.device && probe->inode == survey->loader.inode))
+		return;
+	forget_probe(follower, probe);
+	probe = must_alloc(sizeof(*probe));
+	probe->pid = watch->pid;
+	probe->device = survey->loader.device;
+	probe->inode = survey->loader.inode;
+	HASH_ADD_INT(follower->probes, pid, probe);
+
+	file = process_open_mapping(survey->process, &survey->loader);
+	if (file < 0 ||
+	    links_attach(&probe->links, follower->mode, follower->program_fd, file, watch->pid, &hook)) {
+		watch->polled = true;
+		follower->collector->lost_process_events++;
+	}
+	if (file >= 0)
+		close(file);
+}
+
+static void start_watch(struct follower *follower, struct watch *former, pid_t pid, bool is_fork)
+{
+	bool had_probes = former && watch_has_probes(former);
+	struct watch *watch;
+
+	if (former)
+		watch_end(former);
+	/* They would carry over into a new run of the same file, which may copy its own text. */
+	if (had_probes)
+		links_wait();
+	if (watch_open(follower->collector, pid, &watch) == -EPERM && !watch)
+		follower->collector->lost_process_events++;
+	if (!watch)
+		return;
+	watch->is_fork = is_fork;
+	probe_loader(follower, watch);
+}
+
+bool follower_on_hold(struct follower *follower, pid_t pid, enum hold hold)
+{
+	struct watch *watch = watch_find(follower->collector, pid);
+	struct loader_probe *probe;
+
+	switch (hold) {
+	case HOLD_FORK:
+		forget_probe(follower, find_probe(follower, pid));
+		/* fall through */
+	case HOLD_EXEC:
+		start_watch(follower, watch, pid, hold == HOLD_FORK);
+		break;
+	case HOLD_THREAD:
+		if (watch && watch->waiting)
+			watch_rescan(watch);
+		break;
+	case HOLD_SIGNALLED:
+		ring_buffer__consume(follower->ring);
+		probe = find_probe(follower, pid);
+		if (!probe || !probe->signals_due)
+			return false;
+		probe->signals_due--;
+		return true;
+	case HOLD_EXIT:
+		forget_probe(follower, find_probe(follower, pid));
+		/* fall through */
+	case HOLD_THREAD_EXIT:
+		if (watch)
+			collector_settle(watch, hold == HOLD_EXIT);
+		break;
+	}
+	return false;
+}
+
+void follower_free(struct follower *follower)
+{
+	struct loader_probe *probe, *next;
+
+	if (!follower)
+		return;
+	HASH_ITER(hh, follower->probes, probe, next) {
+		forget_probe(follower, probe);
+	}
+	if (follower->ring_event)
+		event_free(follower->ring_event);
+	ring_buffer__free(follower->ring);
+	program_close(&follower->program);
+	free(follower);
+}

@@ -1,0 +1,173 @@
+#include "probe/maps.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "model/array.h"
+#include "model/failure.h"
+#include "probe/kernel.h"
+
+/* The collector maps a ring twice, so each byte counts double in its resident memory. */
+#define RING_SIZE (1 << 20)
+#define TRACING_RING_SIZE (16 << 20)
+#define BATCH_BYTES (256 << 10)
+
+static const struct shape {
+	const char *name;
+	enum bpf_map_type type;
+	__u32 key_size;
+	__u32 value_size;
+	__u32 flags;
+} shapes[MAP_COUNT] = {
+#define TABLE(name, key, value) {name, BPF_MAP_TYPE_HASH, sizeof(key), sizeof(value), BPF_F_NO_PREALLOC}
+	{"settings", BPF_MAP_TYPE_ARRAY, sizeof(__u32), sizeof(struct settings), BPF_F_MMAPABLE},
+	{"targets", BPF_MAP_TYPE_ARRAY, sizeof(__u32), sizeof(struct target_state), BPF_F_MMAPABLE},
+	{"known_names", BPF_MAP_TYPE_ARRAY, sizeof(__u32), sizeof(__u64), 0},
+	{"ring", BPF_MAP_TYPE_RINGBUF, 0, 0, 0},
+	TABLE("rows", struct row_key, struct row),
+	TABLE("functions", struct item_key, struct function_totals),
+	TABLE("deopts", struct item_key, __u64),
+	TABLE("code", struct item_key, struct code_totals),
+	TABLE("in_flight", struct item_key, struct compile),
+};
+
+/* A pool lets two targets reach their quotas, so one alone never takes from another. */
+static struct table_limit limit(__u32 reserved, __u32 quota)
+{
+	return (struct table_limit){reserved < quota ? reserved : quota, quota, 2 * (__s64)quota};
+}
+
+static void choose_limits(const struct maps_setup *setup, struct table_limit limits[TABLE_COUNT])
+{
+	limits[TABLE_TIERS] = limit(18, 3 * TIER_LIMIT);
+	limits[TABLE_PHASES] = limit(224, PHASE_LIMIT);
+	limits[TABLE_FUNCTIONS] = limit(128, setup->max_functions);
+	limits[TABLE_DEOPTS] = limit(64, DEOPT_SITE_LIMIT);
+	limits[TABLE_CODE] = limit(224, CODE_TAG_LIMIT);
+	limits[TABLE_IN_FLIGHT] = limit(32, IN_FLIGHT_LIMIT);
+}
+
+static __u32 capacity(const struct maps_setup *setup, const struct table_limit *table)
+{
+	return table->reserved * setup->max_targets + table->pool;
+}
+
+static void *map_memory(const struct maps *maps, enum map map, size_t count)
+{
+	void *memory = mmap(NULL, count * shapes[map].value_size, PROT_READ | PROT_WRITE, MAP_SHARED,
+			    maps->fds[map], 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+int maps_create(struct maps *maps, const struct maps_setup *setup)
+{
+	struct settings settings = {.tracing = setup->tracing, .detail = setup->detail};
+	const struct table_limit *limits = settings.limits;
+
+	*maps = (struct maps){*setup, .ring_size = setup->tracing ? TRACING_RING_SIZE : RING_SIZE};
+	choose_limits(setup, settings.limits);
+	const __u32 entries[MAP_COUNT] = {
+		1,
+		setup->max_targets,
+		KNOWN_NAME_SLOTS,
+		maps->ring_size,
+		capacity(setup, &limits[TABLE_TIERS]) + capacity(setup, &limits[TABLE_PHASES]),
+		capacity(setup, &limits[TABLE_FUNCTIONS]),
+		capacity(setup, &limits[TABLE_DEOPTS]),
+		capacity(setup, &limits[TABLE_CODE]),
+		capacity(setup, &limits[TABLE_IN_FLIGHT]),
+	};
+
+	for (int map = 0; map < MAP_COUNT; map++) {
+		const struct shape *shape = &shapes[map];
+		LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = shape->flags);
+		int fd = bpf_map_create(shape->type, shape->name, shape->key_size,
+					shape->value_size, entries[map], &options);
+
+		if (fd < 0)
+			return kernel_explain(fd, "create BPF maps");
+		maps->fds[map] = fd;
+	}
+	maps->settings = map_memory(maps, MAP_SETTINGS, 1);
+	maps->targets = map_memory(maps, MAP_TARGETS, setup->max_targets);
+	if (!maps->settings || !maps->targets)
+		return kernel_explain(-errno, "map BPF maps");
+	*maps->settings = settings;
+	return 0;
+}
+
+void maps_close(struct maps *maps)
+{
+	if (maps->settings)
+		munmap(maps->settings, sizeof(*maps->settings));
+	if (maps->targets)
+		munmap(maps->targets, maps->setup.max_targets * sizeof(*maps->targets));
+	for (int map = 0; map < MAP_COUNT; map++)
+		if (maps->fds[map])
+			close(maps->fds[map]);
+}
+
+int maps_fd(const struct maps *maps, const char *name)
+{
+	for (int map = 0; map < MAP_COUNT; map++)
+		if (!strcmp(shapes[map].name, name))
+			return maps->fds[map];
+	return -1;
+}
+
+int maps_walk(const struct maps *maps, enum map map,
+	      bool (*visit)(void *context, const void *key, const void *value), void *context)
+{
+	static __u64 values[BATCH_BYTES / sizeof(__u64)], keys[BATCH_BYTES / 4 / sizeof(__u64)];
+	const struct shape *shape = &shapes[map];
+	__u32 batch = sizeof(values) / shape->value_size, position;
+	bool started = false;
+	int error = 0;
+
+	if (batch > sizeof(keys) / shape->key_size)
+		batch = sizeof(keys) / shape->key_size;
+	while (!error) {
+		__u32 count = batch, unwanted = 0;
+
+		error = bpf_map_lookup_batch(maps->fds[map], started ? &position : NULL, &position,
+					     keys, values, &count, NULL);
+		if (error && error != -ENOENT)
+			return fail(error, "cannot read the BPF map %s: %s", shape->name,
+				    strerror(-error));
+		started = true;
+		for (size_t i = 0; i < count; i++) {
+			const char *key = (char *)keys + i * shape->key_size;
+
+			if (!visit(context, key, (char *)values + i * shape->value_size))
+				memmove((char *)keys + (size_t)unwanted++ * shape->key_size, key,
+					shape->key_size);
+		}
+		if (unwanted)
+			bpf_map_delete_batch(maps->fds[map], keys, &unwanted, NULL);
+	}
+	return 0;
+}
+
+void maps_release_entry(struct maps *maps, struct target_state *state, enum table table)
+{
+	struct table_limit *its = &maps->settings->limits[table];
+
+	if (__atomic_fetch_sub(&state->used[table], 1, __ATOMIC_SEQ_CST) > its->reserved)
+		__atomic_add_fetch(&its->pool, 1, __ATOMIC_SEQ_CST);
+}
+
+void maps_release_slot(struct maps *maps, struct target_state *state)
+{
+	for (int table = 0; table < TABLE_COUNT; table++) {
+		struct table_limit *its = &maps->settings->limits[table];
+
+		if (state->used[table] > its->reserved)
+			__atomic_add_fetch(&its->pool, state->used[table] - its->reserved,
+					   __ATOMIC_SEQ_CST);
+	}
+	memset(state, 0, sizeof(*state));
+}

@@ -1,0 +1,24 @@
+/* Loads an embedded BPF object when it is first needed. Each has one program. */
+#ifndef JITSNOOP_PROGRAM_H
+#define JITSNOOP_PROGRAM_H
+
+#include "probe/links.h"
+#include "probe/maps.h"
+
+struct program {
+	const char *name;
+	const void *(*bytes)(size_t *size);
+	struct bpf_object *objects[LINK_MODE_COUNT];
+};
+
+/* Sends libbpf's and the verifier's logs to standard error, or nowhere. */
+void programs_be_verbose(bool verbose);
+
+/* The program's descriptor, or an error. Its maps of the shared names are those of `maps`. */
+int program_load(struct program *program, const struct maps *maps, enum link_mode mode);
+void program_close(struct program *program);
+
+/* A program that does nothing and has no stack. Close it. */
+int program_load_empty(enum link_mode mode);
+
+#endif

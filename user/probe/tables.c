@@ -1,0 +1,320 @@
+/* Turns the entries of the maps into the rows of the targets. */
+#include <string.h>
+
+#include "probe/watch.h"
+#include "target/system.h"
+
+/* After this long, what a module last saw in a process's memory says nothing about its end. */
+#define SIGHTING_LIFE_NS (2 * NS_PER_SECOND)
+
+static uint64_t if_measured(bool measured, uint64_t value)
+{
+	return measured ? value : UNMEASURED;
+}
+
+static void read_histogram(struct histogram *histogram, const struct kernel_histogram *from)
+{
+	if (from->max || from->inverted_min)
+		histogram_set(histogram, (const uint64_t *)from->buckets, from->sum,
+			      ~from->inverted_min, from->max);
+}
+
+static const struct place *holder_of(struct probed *target, const struct record_holder *holder,
+				     const struct kernel_histogram *histogram)
+{
+	if (!holder->function || (holder->function ^ holder->check) != histogram->max)
+		return NULL;
+	return target_function(target, holder->function);
+}
+
+static void add_phase(struct probed *target, const struct row_key *key, const struct row *row)
+{
+	struct phase_row phase = {0};
+
+	read_histogram(&phase.time_ns, &row->first);
+	if (!phase.time_ns.count) {
+		histogram_free(&phase.time_ns);
+		return;
+	}
+	read_histogram(&phase.alloc_bytes, &row->second);
+	phase.tier = target_text(target, NAME_TIER, key->tier);
+	phase.phase = target_text(target, NAME_PHASE, key->phase);
+	phase.parent = target_text(target, NAME_PHASE, key->parent);
+	phase.self_ns = row->self_ns;
+	phase.peak_bytes = if_measured(phase.alloc_bytes.measured, row->peak_bytes);
+	phase.abs_peak_bytes = if_measured(phase.alloc_bytes.measured, row->abs_peak_bytes);
+	phase.slowest = holder_of(target, &row->slowest, &row->first);
+	phase.largest = holder_of(target, &row->largest, &row->second);
+	*ARRAY_ADD(&target->figures.phases) = phase;
+}
+
+/* A tier's three entries become three rows, which are then joined. */
+static void add_tier(struct probed *target, const struct row_key *key, const struct row *row)
+{
+	struct tier_row *tier = ARRAY_ADD(&target->figures.tiers);
+	struct histogram *const pairs[][2] = {
+		[ROW_TIER_WORK] = {&tier->time_ns, &tier->code_bytes},
+		[ROW_TIER_MEMORY] = {&tier->alloc_bytes, &tier->peak_bytes},
+		[ROW_TIER_OTHER] = {&tier->wait_ns, &tier->alloc_sizes},
+	};
+
+	tier->tier = target_text(target, NAME_TIER, key->tier);
+	read_histogram(pairs[key->kind][0], &row->first);
+	read_histogram(pairs[key->kind][1], &row->second);
+	tier->compiles = tier->time_ns.count;
+	tier->osr = row->osr;
+	tier->failed = row->failed;
+}
+
+static void add_row(struct probed *target, const void *key, const void *row)
+{
+	if (((const struct row_key *)key)->kind == ROW_PHASE)
+		add_phase(target, key, row);
+	else
+		add_tier(target, key, row);
+}
+
+static void add_function(struct probed *target, const void *item, const void *value)
+{
+	const struct item_key *key = item;
+	const struct function_totals *totals = value;
+	bool has_memory = totals->measured & MEASURED_MEMORY;
+	bool gave_up = totals->failed || totals->barred;
+
+	if (!totals->compiles && !totals->deopts && !totals->barred)
+		return;
+	*ARRAY_ADD(&target->figures.functions) = (struct function_row){
+		.at = target_function(target, key->id),
+		.tier = target_text(target, NAME_TIER, key->tier),
+		.compiles = totals->compiles,
+		.failed = totals->failed,
+		.time_ns = totals->time_ns,
+		.max_ns = totals->max_ns,
+		.alloc_bytes = if_measured(has_memory, totals->alloc_bytes),
+		.peak_bytes = if_measured(has_memory, totals->peak_bytes),
+		.code_bytes = if_measured(totals->measured & MEASURED_CODE, totals->code_bytes),
+		.deopts = if_measured(!target->figures.signals[SIGNAL_DEOPTS], totals->deopts),
+		.cycles = if_measured(!target->figures.signals[SIGNAL_DEOPTS], totals->cycles),
+		.max_phase = target_text(target, NAME_PHASE, totals->max_phase),
+		.peak_phase = target_text(target, NAME_PHASE, totals->peak_phase),
+		.bailout = gave_up && !totals->bailout
+				   ? pool_text(target->figures.pool, "unknown")
+				   : target_text(target, NAME_BAILOUT, totals->bailout),
+		.barred = totals->barred,
+	};
+}
+
+static void add_deopt(struct probed *target, const void *key, const void *value)
+{
+	const struct deopt_row *site = target_deopt(target, ((const struct item_key *)key)->id);
+	uint64_t count = *(const uint64_t *)value;
+	struct deopt_row *row = count ? ARRAY_ADD(&target->figures.deopts) : NULL;
+
+	if (!row)
+		return;
+	row->count = count;
+	row->reason = site ? site->reason : pool_text(target->figures.pool, "(unknown)");
+	if (!site)
+		return;
+	row->kind = site->kind;
+	ARRAY_FOR_EACH(frame, &site->frames)
+		*ARRAY_ADD(&row->frames) = *frame;
+}
+
+static void add_code(struct probed *target, const void *item, const void *value)
+{
+	const struct item_key *key = item;
+	const struct code_totals *totals = value;
+
+	*ARRAY_ADD(&target->figures.code) = (struct code_row){
+		.tier = target_text(target, NAME_TIER, key->tier),
+		.tag = target_text(target, NAME_TAG, key->id),
+		.count = totals->count,
+		.bytes = totals->bytes,
+	};
+}
+
+struct reading {
+	struct collector *collector;
+	void (*add)(struct probed *target, const void *key, const void *value);
+};
+
+/* Every key starts with its target. */
+static bool read_entry(void *context, const void *key, const void *value)
+{
+	const struct reading *reading = context;
+	struct probed *target = target_by_id(reading->collector, *(const uint32_t *)key);
+
+	if (target && target->rereading)
+		reading->add(target, key, value);
+	return target && !target->watch->ended_ns;
+}
+
+/* Keeps the memory of the largest table for the next reading. */
+static void clear_rows(struct target *figures)
+{
+	struct target old = {.tiers = figures->tiers, .phases = figures->phases,
+			     .deopts = figures->deopts, .code = figures->code};
+
+	target_free(&old);
+	figures->tiers = (__typeof__(figures->tiers)){0};
+	figures->phases = (__typeof__(figures->phases)){0};
+	figures->deopts = (__typeof__(figures->deopts)){0};
+	figures->code = (__typeof__(figures->code)){0};
+	figures->functions.count = 0;
+}
+
+void tables_read(struct collector *collector)
+{
+	static const struct {
+		enum map map;
+		void (*add)(struct probed *target, const void *key, const void *value);
+	} tables[] = {
+		{MAP_ROWS, add_row},
+		{MAP_FUNCTIONS, add_function},
+		{MAP_DEOPTS, add_deopt},
+		{MAP_CODE, add_code},
+	};
+	bool any = false;
+
+	FOR_EACH_TARGET(target, collector) {
+		uint64_t hits = __atomic_load_n(&target->state->hits, __ATOMIC_ACQUIRE);
+
+		target->rereading = hits != target->hits_read || (hits && target->watch->ended_ns);
+		target->hits_read = hits;
+		any |= target->rereading;
+		if (target->rereading)
+			clear_rows(&target->figures);
+	}
+	if (!any)
+		return;
+	records_drain(collector);
+	for (size_t i = 0; i < COUNT_OF(tables); i++)
+		maps_walk(&collector->maps, tables[i].map, read_entry,
+			  &(struct reading){collector, tables[i].add});
+	FOR_EACH_TARGET(target, collector)
+		if (target->rereading)
+			target_join_equal_rows(&target->figures);
+}
+
+/* The time up to which a target's compiles can have run. */
+static uint64_t last_moment(const struct probed *target)
+{
+	return target->watch->ended_ns ?: target->watch->collector->stopped_ns
+						  ?: clock_ns(CLOCK_MONOTONIC);
+}
+
+static bool copy_in_flight(void *collector, const void *key, const void *value)
+{
+	struct probed *target = target_by_id(collector, ((const struct item_key *)key)->target);
+	const struct compile *compile = value;
+
+	if (!target || (compile->flags & COMPILE_SHEDDABLE && target->state->shed))
+		return target && !target->watch->ended_ns;
+	if (compile->tier)
+		*ARRAY_ADD(&target->compiles) = *compile;
+	return !target->watch->ended_ns;
+}
+
+static struct sighting sighting_of(const struct probed *target, const struct compile *compile)
+{
+	uint32_t depth = compile->depth < MAX_PHASE_DEPTH ? compile->depth : MAX_PHASE_DEPTH;
+	bool knows_phase = depth && compile->epoch == target->state->epoch;
+	uint64_t now_ns = last_moment(target);
+	bool working = compile->resumed_ns && compile->resumed_ns < now_ns;
+
+	return (struct sighting){
+		.compile = compile,
+		.key = compile->key,
+		.tier = compile->tier,
+		.function = compile->function,
+		.phase = knows_phase ? compile->stack[depth - 1].phase : 0,
+		.elapsed_ns = compile->work_ns + (working ? now_ns - compile->resumed_ns : 0),
+		.alloc_bytes = compile->allocated,
+		.queued = !compile->resumed_ns,
+	};
+}
+
+/* The process's memory is gone: what the module last read there is the best that there is. */
+static void recall(struct sightings *now, const struct sightings *last)
+{
+	size_t probed_count = now->all.count;
+
+	ARRAY_FOR_EACH(earlier, &last->all) {
+		if (!earlier->compile)
+			*ARRAY_ADD(&now->all) = *earlier;
+		for (size_t i = 0; earlier->compile && i < probed_count; i++) {
+			struct sighting *sighting = &now->all.items[i];
+			bool knew_more = earlier->alloc_bytes != UNKNOWN &&
+					 earlier->alloc_bytes + 1 > sighting->alloc_bytes + 1;
+
+			if (sighting->key != earlier->key || sighting->function != earlier->function)
+				continue;
+			if (knew_more)
+				sighting->alloc_bytes = earlier->alloc_bytes;
+			if (!sighting->phase)
+				sighting->phase = earlier->phase;
+		}
+	}
+}
+
+static void sight(struct probed *target)
+{
+	struct instance *instance = target->instance;
+	struct sightings now = {0};
+	bool readable = !target->watch->ended_ns && !instance->problem &&
+			!process_memory_is_gone(instance->subject.process);
+
+	ARRAY_FOR_EACH(compile, &target->compiles)
+		*ARRAY_ADD(&now.all) = sighting_of(target, compile);
+	if (readable && instance->runtime->inspect) {
+		instance->runtime->inspect(&instance->subject, &now);
+		target->sighted_ns = last_moment(target);
+	} else if (last_moment(target) - target->sighted_ns < SIGHTING_LIFE_NS) {
+		recall(&now, &target->sightings);
+	}
+	ARRAY_FREE(&target->sightings.all);
+	target->sightings = now;
+
+	target->figures.in_flight.count = 0;
+	ARRAY_FOR_EACH(sighting, &now.all)
+		*ARRAY_ADD(&target->figures.in_flight) = (struct in_flight_row){
+			.at = target_function(target, sighting->function),
+			.tier = target_text(target, NAME_TIER, sighting->tier),
+			.phase = target_text(target, NAME_PHASE, sighting->phase),
+			.elapsed_ns = sighting->elapsed_ns,
+			.alloc_bytes = sighting->alloc_bytes,
+			.queued = sighting->queued,
+		};
+}
+
+void tables_read_in_flight(struct collector *collector)
+{
+	bool any = false;
+
+	FOR_EACH_TARGET(target, collector) {
+		target->compiles.count = 0;
+		any |= target->state->used[TABLE_IN_FLIGHT] > 0;
+	}
+	if (any)
+		maps_walk(&collector->maps, MAP_IN_FLIGHT, copy_in_flight, collector);
+	records_drain(collector);
+	FOR_EACH_TARGET(target, collector)
+		sight(target);
+}
+
+static bool keep_unless_sheddable(void *context, const void *key, const void *value)
+{
+	struct probed *target = context;
+
+	if (((const struct item_key *)key)->target != target->figures.id ||
+	    !(((const struct compile *)value)->flags & COMPILE_SHEDDABLE))
+		return true;
+	maps_release_entry(&target->watch->collector->maps, target->state, TABLE_IN_FLIGHT);
+	return false;
+}
+
+void tables_forget_sheddable(struct probed *target)
+{
+	maps_walk(&target->watch->collector->maps, MAP_IN_FLIGHT, keep_unless_sheddable, target);
+}
