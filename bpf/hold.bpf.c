@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
  * Holds a command that we launched when its dynamic loader has mapped a library. The signal stops
- * the thread for our tracer, which swallows it; the record, the process's pid, says that it is ours.
+ * the thread for our tracer, which swallows it; the record, the process's pid, says that it is
+ * ours.
  */
 #include "bpf/guard.h"
 

@@ -47,10 +47,11 @@ const struct command *command_named(const char *name)
 void print_help(const struct command *command)
 {
 	if (command)
-		printf("jitsnoop %s: %s\n\nUsage: jitsnoop %s %s\n", command->name, command->purpose,
-		       command->name, command->usage);
+		printf("jitsnoop %s: %s\n\nUsage: jitsnoop %s %s\n", command->name,
+		       command->purpose, command->name, command->usage);
 	else
-		puts("jitsnoop: what a running JIT compiles, where its time and memory go, and why it "
+		puts("jitsnoop: what a running JIT compiles, where its time and memory go, and why "
+		     "it "
 		     "deoptimises\n\nUsage:");
 	for (size_t i = 0; !command && i < COUNT_OF(commands); i++)
 		printf("  jitsnoop %-6s %s\n%18s%s\n", commands[i].name,

@@ -9,7 +9,7 @@ struct command {
 	int (*run)(const struct options *options);
 	const char *usage;
 	const char *purpose;
-	const char *takes;   /* the letters of its options, as options.c has them */
+	const char *takes;    /* the letters of its options, as options.c has them */
 	unsigned int formats; /* a bit for each enum format */
 	bool attaches;
 	size_t least_files;

@@ -55,7 +55,8 @@ void print_options(const char *letters)
 
 		if (!is_taken(letters, option->letter))
 			continue;
-		snprintf(long_form, sizeof(long_form), "--%s %s", option->name, option->value ?: "");
+		snprintf(long_form, sizeof(long_form), "--%s %s", option->name,
+			 option->value ?: "");
 		printf("  %-4s%-25s%s\n", strchr(SHORT_OPTIONS, option->letter) ? short_form : "",
 		       long_form, option->help);
 	}
@@ -85,7 +86,8 @@ static double decimal(const char *text, char **rest)
 {
 	double number = strtod(text, rest);
 
-	return *rest == text || number < 0 || strpbrk(text, "xX") || !isfinite(number) ? NAN : number;
+	return *rest == text || number < 0 || strpbrk(text, "xX") || !isfinite(number) ? NAN
+										       : number;
 }
 
 static int parse_time(const char *name, const char *text, uint64_t *nanoseconds)
@@ -98,8 +100,9 @@ static int parse_time(const char *name, const char *text, uint64_t *nanoseconds)
 	double seconds = unit < 0 ? NAN : number * seconds_in[unit];
 
 	if (!(seconds >= 0.001 && seconds <= 1e9))
-		return fail(-EINVAL, "--%s '%s' is no length of time: give one of 1ms or more, "
-				     "such as 30, 0.5, 500ms or 5m",
+		return fail(-EINVAL,
+			    "--%s '%s' is no length of time: give one of 1ms or more, "
+			    "such as 30, 0.5, 500ms or 5m",
 			    name, text);
 	*nanoseconds = (uint64_t)(seconds * NS_PER_SECOND + 0.5);
 	return 0;
@@ -112,8 +115,8 @@ static int parse_percent(const char *name, const char *text, bool above_zero, do
 	*percent = decimal(text, &rest);
 	if (isnan(*percent) || (above_zero && *percent == 0) ||
 	    !(is_word(rest, "") || is_word(rest, "%")))
-		return fail(-EINVAL, "--%s '%s' is no percentage%s: give one such as 0.5 or 10", name,
-			    text, above_zero ? " above 0" : "");
+		return fail(-EINVAL, "--%s '%s' is no percentage%s: give one such as 0.5 or 10",
+			    name, text, above_zero ? " above 0" : "");
 	return 0;
 }
 
@@ -139,9 +142,10 @@ static int parse_pids(const char *text, struct options *options)
 		long pid = strtol(at, &rest, 10);
 		bool known = false;
 
-		if (!isdigit(*at) || pid < 1 || pid > INT_MAX || (*rest && !strchr("," SPACES, *rest)))
-			return fail(-EINVAL, "-p '%s' is no pid: give numbers, such as 4242 or 12,34",
-				    text);
+		if (!isdigit(*at) || pid < 1 || pid > INT_MAX ||
+		    (*rest && !strchr("," SPACES, *rest)))
+			return fail(-EINVAL,
+				    "-p '%s' is no pid: give numbers, such as 4242 or 12,34", text);
 		ARRAY_FOR_EACH(earlier, &options->pids)
 			known |= *earlier == pid;
 		if (!known)
@@ -160,13 +164,16 @@ static int parse_choice(const struct command *command, char letter, const char *
 
 	if (letter == 'D') {
 		options->detail = chosen;
-		return chosen < 0 ? fail(-EINVAL, "--detail '%s' is unknown: give compiles, phases or code", text)
+		return chosen < 0 ? fail(-EINVAL,
+					 "--detail '%s' is unknown: give compiles, phases or code",
+					 text)
 				  : 0;
 	}
 	options->format = chosen;
 	if (chosen < 0 || !(command->formats >> chosen & 1))
 		return fail(-EINVAL, "%s has no --format '%s': give %s", command->name, text,
-			    command->formats >> FORMAT_PPROF ? "text, json or pprof" : "text or json");
+			    command->formats >> FORMAT_PPROF ? "text, json or pprof"
+							     : "text or json");
 	return 0;
 }
 
@@ -190,7 +197,8 @@ static int parse_option(const struct command *command, const struct described *o
 	case 'F':
 		return parse_count(option->name, text, MOST_FUNCTIONS, &options->max_functions);
 	case 'T':
-		return parse_count(option->name, text, 1 << TARGET_SLOT_BITS, &options->max_targets);
+		return parse_count(option->name, text, 1 << TARGET_SLOT_BITS,
+				   &options->max_targets);
 	case 'c':
 		options->cgroup = text;
 		return 0;
@@ -219,9 +227,10 @@ static int check(const struct command *command, const struct options *options)
 	if (files < command->least_files || files > command->most_files)
 		return fail(-EINVAL, "usage: jitsnoop %s %s", command->name, command->usage);
 	if (command->attaches && (targets != 1 || (options->command && !*options->command)))
-		return fail(-EINVAL, "%s needs one target: -p PID, --cgroup PATH, --all or -- COMMAND",
+		return fail(-EINVAL,
+			    "%s needs one target: -p PID, --cgroup PATH, --all or -- COMMAND",
 			    command->name);
-	if (command->run == command_trace && !options->output)
+	if (!strcmp(command->name, "trace") && !options->output)
 		return fail(-EINVAL, "trace needs a file for the timeline: give -o FILE");
 	return 0;
 }
@@ -236,7 +245,8 @@ static int parse_all(int count, char **arguments, const struct command *command,
 		longs[i] = (struct option){described[i].name, !!described[i].value, NULL,
 					   described[i].letter};
 	/* The "-" brings files in their turn, and leaves what follows "--" alone. */
-	for (; !error && (letter = getopt_long(count, arguments, "-:" SHORT_OPTIONS, longs, NULL)) > 0;
+	for (; !error &&
+	       (letter = getopt_long(count, arguments, "-:" SHORT_OPTIONS, longs, NULL)) > 0;
 	     before = optind) {
 		const struct described *option = described;
 
@@ -288,10 +298,11 @@ int options_parse(int count, char **arguments, const struct command **command,
 	}
 	*command = command_named(named ? arguments[1] : count > 1 ? "top" : "list");
 	if (!*command)
-		return fail(-EINVAL,
-			    "'%s' is no command: `jitsnoop --help` lists them; put -p before a pid, "
-			    "and -- before a program",
-			    arguments[1]);
+		return fail(
+			-EINVAL,
+			"'%s' is no command: `jitsnoop --help` lists them; put -p before a pid, "
+			"and -- before a program",
+			arguments[1]);
 	options->is_bare = count == 1;
 	error = parse_all(count - named, arguments + named, *command, named, options);
 	return error ?: check(*command, options);

@@ -74,7 +74,8 @@ static void catch_signals(struct session *session)
 	struct sigaction before;
 
 	signal_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	session->signal_event = event_new(session->events, signal_fd, EV_READ, on_stop_event, session);
+	session->signal_event =
+		event_new(session->events, signal_fd, EV_READ, on_stop_event, session);
 	event_add(session->signal_event, NULL);
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
@@ -120,14 +121,16 @@ static void announce(const struct session *session)
 	char *what, *until;
 
 	if (options->command)
-		what = must_format("the command (pid %d) and its children", launch_pid(session->launch));
+		what = must_format("the command (pid %d) and its children",
+				   launch_pid(session->launch));
 	else if (options->pids.count == 1)
 		what = must_format("process %d", options->pids.items[0]);
 	else if (options->pids.count)
 		what = must_format("%zu processes", options->pids.count);
 	else
 		what = must_format("%zu JIT%s, and those that start", count, plural(count));
-	until = options->duration_ns ? must_format(" for %s", DURATION(options->duration_ns)) : NULL;
+	until = options->duration_ns ? must_format(" for %s", DURATION(options->duration_ns))
+				     : NULL;
 	fprintf(stderr, "Tracing %s%s. Ctrl-C ends.\n", what, until ?: "");
 	free(what);
 	free(until);
@@ -174,7 +177,8 @@ int session_open(const struct options *options, const struct session_setup *setu
 	struct session *session;
 	int error;
 
-	error = options->command ? launch_prepare(options->command, setup->command_output, &launch) : 0;
+	error = options->command ? launch_prepare(options->command, setup->command_output, &launch)
+				 : 0;
 	if (error)
 		return error;
 	collecting.owner = session = must_alloc(sizeof(*session));

@@ -54,10 +54,11 @@ int binaries_get(struct binaries *binaries, const struct process *process,
 	int error;
 
 	if (fd == -EPERM || fd == -EACCES)
-		return fail(-EPERM,
-			    "no right to open the files that process %d has mapped: run as root, or "
-			    "with CAP_DAC_READ_SEARCH",
-			    process->pid);
+		return fail(
+			-EPERM,
+			"no right to open the files that process %d has mapped: run as root, or "
+			"with CAP_DAC_READ_SEARCH",
+			process->pid);
 	if (fd < 0)
 		return fail(-ENOEXEC, "cannot open %s: %s", mapping->path, strerror(-fd));
 	error = image_open(fd, &image);

@@ -13,10 +13,11 @@ struct binary {
 		uint64_t device, inode, size, changed_ns;
 		uint8_t build_id[BUILD_ID_LIMIT]; /* inode numbers can repeat on overlayfs */
 	} identity;
-	struct image *image;	 /* NULL if it holds no runtime */
-	unsigned int runtimes;	 /* a bit for each row of the table */
-	const char *why_not;	 /* from a runtime's explain() */
-	uint64_t loader_hook;	 /* in a dynamic loader: the file offset that it calls at each change */
+	struct image *image;   /* NULL if it holds no runtime */
+	unsigned int runtimes; /* a bit for each row of the table */
+	const char *why_not;   /* from a runtime's explain() */
+	uint64_t
+		loader_hook; /* in a dynamic loader: the file offset that it calls at each change */
 	void *shared[RUNTIME_LIMIT];
 	unsigned int users;
 	uint64_t used_ns;

@@ -40,9 +40,9 @@ static bool tick_target(struct probed *target, uint64_t now_ns)
 {
 	const struct collector *collector = target->watch->collector;
 	const struct target_state *state = target->state;
-	struct second_row totals = {
-		(collector->start_real_ns + (now_ns - collector->start_ns)) / NS_PER_SECOND,
-		state->compiles, state->compile_ns, state->deopts};
+	struct second_row totals = {(collector->start_real_ns + (now_ns - collector->start_ns)) /
+					    NS_PER_SECOND,
+				    state->compiles, state->compile_ns, state->deopts};
 	__typeof__(&target->figures.timeline) timeline = &target->figures.timeline;
 	bool fired = state->hits != target->hits_ticked;
 	struct second_row *row;
@@ -52,7 +52,8 @@ static bool tick_target(struct probed *target, uint64_t now_ns)
 		return fired;
 	if (!timeline->count || timeline->items[timeline->count - 1].second != totals.second) {
 		if (timeline->count == TIMELINE_LIMIT)
-			memmove(timeline->items, timeline->items + 1, --timeline->count * sizeof(*row));
+			memmove(timeline->items, timeline->items + 1,
+				--timeline->count * sizeof(*row));
 		ARRAY_ADD(timeline)->second = totals.second;
 	}
 	row = &timeline->items[timeline->count - 1];
@@ -101,8 +102,10 @@ static void describe(struct probed *target, uint64_t now_ns)
 	figures->watched_ns = end_ns - target->began_ns;
 	figures->age_ns = end_ns + suspended_ns - watch->usage.born_ns;
 	figures->cpu_ns = watch->usage.cpu_ns;
-	figures->throttled_ns = watch->usage.knows_throttling ? watch->usage.throttled_ns : UNMEASURED;
-	figures->shed_ns = target->shed_ns + (target->state->shed ? end_ns - target->shed_since_ns : 0);
+	figures->throttled_ns =
+		watch->usage.knows_throttling ? watch->usage.throttled_ns : UNMEASURED;
+	figures->shed_ns =
+		target->shed_ns + (target->state->shed ? end_ns - target->shed_since_ns : 0);
 	figures->probe_hits = target->state->hits;
 	figures->probe_ns = target_probe_ns(target);
 	figures->code_cache = subject->code_cache;
@@ -113,7 +116,8 @@ static void describe(struct probed *target, uint64_t now_ns)
 void collector_fold_exited(struct collector *collector)
 {
 	struct target *exited = collector->exited.items;
-	size_t excess = collector->exited.count > EXITED_KEPT ? collector->exited.count - EXITED_KEPT : 0;
+	size_t excess =
+		collector->exited.count > EXITED_KEPT ? collector->exited.count - EXITED_KEPT : 0;
 
 	for (size_t i = 0; i < excess; i++) {
 		for (size_t row = 0; row < runtime_count; row++)
@@ -139,7 +143,8 @@ static void retire(struct probed *target)
 	for (int cause = 0; cause < LOST_CAUSE_COUNT; cause++)
 		collector->lost[cause] += target->state->lost[cause];
 	collector->past_hits += target->figures.probe_hits;
-	collector->past_probe_ns = add_estimates(collector->past_probe_ns, target->figures.probe_ns);
+	collector->past_probe_ns =
+		add_estimates(collector->past_probe_ns, target->figures.probe_ns);
 	if (listener->on_exit)
 		listener->on_exit(listener->context, &target->figures);
 	*ARRAY_ADD(&collector->exited) = target->figures;
@@ -279,7 +284,8 @@ int collector_new(struct event_base *events, const struct collector_setup *setup
 	collector->start_ns = clock_ns(CLOCK_MONOTONIC);
 	collector->start_real_ns = clock_ns(CLOCK_REALTIME);
 	for (size_t row = 0; row < runtime_count; row++)
-		collector->readers[row] = (struct program){runtimes[row]->name, runtimes[row]->reader, {0}};
+		collector->readers[row] =
+			(struct program){runtimes[row]->name, runtimes[row]->reader, {0}};
 
 	error = kernel_check();
 	if (!error)
@@ -302,7 +308,8 @@ void collector_stop(struct collector *collector)
 	if (collector->stopped_ns)
 		return;
 	event_del(collector->tick_event);
-	/* At one moment, as taking probes away is not: a compile's end must not go before its begin. */
+	/* At one moment, as taking probes away is not: a compile's end must not go before its
+	 * begin. */
 	FOR_EACH_TARGET(target, collector)
 		__atomic_store_n(&target->state->id, 0, __ATOMIC_RELEASE);
 	HASH_ITER(hh, collector->watches, watch, next) {
@@ -363,7 +370,8 @@ struct snapshot *collector_snapshot(struct collector *collector)
 
 	update(collector);
 	snapshot->start_ns = collector->start_real_ns;
-	snapshot->duration_ns = (collector->stopped_ns ?: clock_ns(CLOCK_MONOTONIC)) - collector->start_ns;
+	snapshot->duration_ns =
+		(collector->stopped_ns ?: clock_ns(CLOCK_MONOTONIC)) - collector->start_ns;
 	snapshot->probe_hits = collector->past_hits;
 	snapshot->probe_ns = collector->past_probe_ns;
 	snapshot->collector_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);

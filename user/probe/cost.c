@@ -19,12 +19,13 @@ static int attach_to_samples(struct links *links)
 	if (error)
 		return error;
 	ARRAY_FOR_EACH(mapping, &self->mappings) {
-		if ((uintptr_t)x86_trap_samples[0] - mapping->start >= mapping->end - mapping->start)
+		if ((uintptr_t)x86_trap_samples[0] - mapping->start >=
+		    mapping->end - mapping->start)
 			continue;
 		file = process_open_mapping(self, mapping);
 		for (int kind = 0; kind < TRAP_KIND_COUNT; kind++)
-			offsets[kind] =
-				(uintptr_t)x86_trap_samples[kind] - mapping->start + mapping->offset;
+			offsets[kind] = (uintptr_t)x86_trap_samples[kind] - mapping->start +
+					mapping->offset;
 	}
 	program = file < 0 ? file : program_load_empty(link_mode_for(self));
 	error = program < 0 ? program
@@ -88,11 +89,12 @@ uint64_t target_probe_ns(struct probed *target)
 }
 
 void collector_each_cost(struct collector *collector,
-			 void (*visit)(void *context, const struct target_cost *cost), void *context)
+			 void (*visit)(void *context, const struct target_cost *cost),
+			 void *context)
 {
 	FOR_EACH_TARGET(target, collector)
 		if (!target->watch->ended_ns)
-			visit(context, &(struct target_cost){target->figures.id,
-							     target_probe_ns(target),
-							     target->state->shed});
+			visit(context,
+			      &(struct target_cost){target->figures.id, target_probe_ns(target),
+						    target->state->shed});
 }

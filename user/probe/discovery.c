@@ -146,7 +146,8 @@ int discovery_new(struct collector *collector, const char *cgroup, struct discov
 	if (error)
 		return kernel_explain(error, "follow processes with perf events");
 	if (cgroup) {
-		discovery->timer = event_new(collector->events, -1, EV_PERSIST, on_timer, discovery);
+		discovery->timer =
+			event_new(collector->events, -1, EV_PERSIST, on_timer, discovery);
 		event_add(discovery->timer, &(struct timeval){.tv_sec = 1});
 	}
 	discovery->overflowed = !cgroup;

@@ -95,8 +95,8 @@ static void probe_loader(struct follower *follower, struct watch *watch)
 	struct probes hook = {1, &survey->loader_hook, &none, &cookie};
 	int file;
 
-	if (!survey->loader_hook ||
-	    (probe && probe->device == survey->loader.device && probe->inode == survey->loader.inode))
+	if (!survey->loader_hook || (probe && probe->device == survey->loader.device &&
+				     probe->inode == survey->loader.inode))
 		return;
 	forget_probe(follower, probe);
 	probe = must_alloc(sizeof(*probe));
@@ -106,8 +106,8 @@ static void probe_loader(struct follower *follower, struct watch *watch)
 	HASH_ADD_INT(follower->probes, pid, probe);
 
 	file = process_open_mapping(survey->process, &survey->loader);
-	if (file < 0 ||
-	    links_attach(&probe->links, follower->mode, follower->program_fd, file, watch->pid, &hook)) {
+	if (file < 0 || links_attach(&probe->links, follower->mode, follower->program_fd, file,
+				     watch->pid, &hook)) {
 		watch->polled = true;
 		follower->collector->lost_process_events++;
 	}

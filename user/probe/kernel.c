@@ -32,15 +32,17 @@ int kernel_check_btf(void)
 {
 	if (!access("/sys/kernel/btf/vmlinux", F_OK))
 		return 0;
-	return fail(-ENOTSUP, "the kernel has no BTF (/sys/kernel/btf/vmlinux): mount /sys, or boot "
-			      "a kernel built with CONFIG_DEBUG_INFO_BTF=y");
+	return fail(-ENOTSUP,
+		    "the kernel has no BTF (/sys/kernel/btf/vmlinux): mount /sys, or boot "
+		    "a kernel built with CONFIG_DEBUG_INFO_BTF=y");
 }
 
 int kernel_check_uprobes(void)
 {
 	if (!access(UPROBE_SOURCE "/type", F_OK))
 		return 0;
-	return fail(-ENOTSUP, "the kernel has no uprobes: boot one built with CONFIG_UPROBE_EVENTS=y");
+	return fail(-ENOTSUP,
+		    "the kernel has no uprobes: boot one built with CONFIG_UPROBE_EVENTS=y");
 }
 
 int kernel_check_lockdown(void)
@@ -77,10 +79,12 @@ int kernel_check_capabilities(void)
 		return fail(-EPERM, "tracing needs root: run it with sudo");
 	for (size_t i = 0; i < COUNT_OF(needs); i++)
 		if (!(effective >> needs[i].capability & 1))
-			return fail(-EPERM, "%s is missing: grant it, or run as root", needs[i].name);
+			return fail(-EPERM, "%s is missing: grant it, or run as root",
+				    needs[i].name);
 	if (!kernel_has_multi_links())
-		return fail(-EPERM, "CAP_SYS_ADMIN is missing, which this kernel's uprobes need: grant "
-				    "it, or run as root");
+		return fail(-EPERM,
+			    "CAP_SYS_ADMIN is missing, which this kernel's uprobes need: grant "
+			    "it, or run as root");
 	return 0;
 }
 
@@ -88,7 +92,8 @@ int kernel_check_proc(void)
 {
 	char self[16] = "";
 
-	if (readlink("/proc/self", self, sizeof(self) - 1) > 0 && strtol(self, NULL, 10) == getpid())
+	if (readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
+	    strtol(self, NULL, 10) == getpid())
 		return 0;
 	return fail(-ENOENT, "/proc is not that of our pid namespace: mount a new one, as "
 			     "`unshare --mount-proc` does");

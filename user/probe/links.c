@@ -57,7 +57,8 @@ static int perf_links_create(struct links *links, int program, const char *path,
 		return -errno;
 	free(type);
 	for (size_t i = 0; i < probes->count; i++) {
-		LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = probes->cookies[i]);
+		LIBBPF_OPTS(bpf_link_create_opts, options,
+			    .perf_event.bpf_cookie = probes->cookies[i]);
 		int event, link;
 
 		attributes.probe_offset = probes->offsets[i];

@@ -22,7 +22,10 @@ static const struct shape {
 	__u32 value_size;
 	__u32 flags;
 } shapes[MAP_COUNT] = {
-#define TABLE(name, key, value) {name, BPF_MAP_TYPE_HASH, sizeof(key), sizeof(value), BPF_F_NO_PREALLOC}
+#define TABLE(name, key, value)                                                                    \
+	{                                                                                          \
+		name, BPF_MAP_TYPE_HASH, sizeof(key), sizeof(value), BPF_F_NO_PREALLOC             \
+	}
 	{"settings", BPF_MAP_TYPE_ARRAY, sizeof(__u32), sizeof(struct settings), BPF_F_MMAPABLE},
 	{"targets", BPF_MAP_TYPE_ARRAY, sizeof(__u32), sizeof(struct target_state), BPF_F_MMAPABLE},
 	{"known_names", BPF_MAP_TYPE_ARRAY, sizeof(__u32), sizeof(__u64), 0},
@@ -57,8 +60,8 @@ static __u32 capacity(const struct maps_setup *setup, const struct table_limit *
 
 static void *map_memory(const struct maps *maps, enum map map, size_t count)
 {
-	void *memory = mmap(NULL, count * shapes[map].value_size, PROT_READ | PROT_WRITE, MAP_SHARED,
-			    maps->fds[map], 0);
+	void *memory = mmap(NULL, count * shapes[map].value_size, PROT_READ | PROT_WRITE,
+			    MAP_SHARED, maps->fds[map], 0);
 
 	return memory == MAP_FAILED ? NULL : memory;
 }

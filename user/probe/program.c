@@ -76,8 +76,9 @@ static int load(struct bpf_object *object, const char *name, const struct maps *
 		return fail(error, "the kernel refuses the BPF program %s (%s): -v shows its log",
 			    name, strerror(-error));
 	if (runs_on_shared_stack(bpf_program__fd(only)))
-		return fail(-ENOTSUP, "this kernel runs uprobe programs on a per-CPU stack despite our "
-				      "guard, which could crash it: use a newer jitsnoop");
+		return fail(-ENOTSUP,
+			    "this kernel runs uprobe programs on a per-CPU stack despite our "
+			    "guard, which could crash it: use a newer jitsnoop");
 	return 0;
 }
 

@@ -103,7 +103,8 @@ void records_add_unfinished(struct probed *target, uint64_t now_ns)
 				.tier = compile->tier,
 				.function = compile->function,
 				.alloc_bytes = sighting->alloc_bytes,
-				.held_bytes = compile->allocated == UNKNOWN ? UNKNOWN : compile->held,
+				.held_bytes =
+					compile->allocated == UNKNOWN ? UNKNOWN : compile->held,
 				.code_bytes = UNKNOWN,
 			},
 			true);
@@ -152,8 +153,8 @@ int records_open(struct collector *collector)
 	if (!collector->ring)
 		return kernel_explain(-errno, "map the BPF ring buffer");
 	/* Edge-triggered, or each pass of the loop would wake for what the tick is to collect. */
-	collector->ring_event =
-		event_new(collector->events, fd, EV_READ | EV_PERSIST | EV_ET, on_readable, collector);
+	collector->ring_event = event_new(collector->events, fd, EV_READ | EV_PERSIST | EV_ET,
+					  on_readable, collector);
 	event_add(collector->ring_event, NULL);
 	return 0;
 }

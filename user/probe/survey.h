@@ -24,7 +24,7 @@ struct found_file {
 /* One runtime in the process. */
 struct instance {
 	const struct runtime *runtime;
-	size_t row; /* in the table of runtimes */
+	size_t row;		/* in the table of runtimes */
 	struct subject subject; /* its owner sets `config` before instance_plan() */
 	struct pool *pool;
 	char *problem; /* why a file is not attached, or NULL */
@@ -36,7 +36,7 @@ struct survey {
 	enum detail detail;
 	size_t name_limit;
 	struct instance *instances[RUNTIME_LIMIT];
-	const char *why_none; /* from a module that knows a file as its runtime's kin */
+	const char *why_none;  /* from a module that knows a file as its runtime's kin */
 	struct mapping loader; /* the dynamic loader's; without its path */
 	uint64_t loader_hook;  /* 0 if there is none */
 	ARRAY(struct mapping) examined;

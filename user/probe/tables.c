@@ -153,8 +153,10 @@ static bool read_entry(void *context, const void *key, const void *value)
 /* Keeps the memory of the largest table for the next reading. */
 static void clear_rows(struct target *figures)
 {
-	struct target old = {.tiers = figures->tiers, .phases = figures->phases,
-			     .deopts = figures->deopts, .code = figures->code};
+	struct target old = {.tiers = figures->tiers,
+			     .phases = figures->phases,
+			     .deopts = figures->deopts,
+			     .code = figures->code};
 
 	target_free(&old);
 	figures->tiers = (__typeof__(figures->tiers)){0};
@@ -248,7 +250,8 @@ static void recall(struct sightings *now, const struct sightings *last)
 			bool knew_more = earlier->alloc_bytes != UNKNOWN &&
 					 earlier->alloc_bytes + 1 > sighting->alloc_bytes + 1;
 
-			if (sighting->key != earlier->key || sighting->function != earlier->function)
+			if (sighting->key != earlier->key ||
+			    sighting->function != earlier->function)
 				continue;
 			if (knew_more)
 				sighting->alloc_bytes = earlier->alloc_bytes;

@@ -42,7 +42,8 @@ static bool repeats_earlier(const struct runtime_file *plan, const struct site *
 static void add_probe(struct probed *target, const struct image *image, const struct site *site,
 		      struct probes *probes)
 {
-	uint64_t cookie = COOKIE(target->figures.id, site->hook, site->arg % (1 << COOKIE_ARG_BITS));
+	uint64_t cookie =
+		COOKIE(target->figures.id, site->hook, site->arg % (1 << COOKIE_ARG_BITS));
 	uint8_t bytes[10] = {0};
 	enum trap_kind trap;
 
@@ -67,7 +68,8 @@ static int attach_sites(struct probed *target, struct found_file *file, bool she
 	struct collector *collector = watch->collector;
 	const struct process *process = watch->survey.process;
 	enum link_mode mode = link_mode_for(process);
-	int result = program_load(&collector->readers[target->instance->row], &collector->maps, mode);
+	int result =
+		program_load(&collector->readers[target->instance->row], &collector->maps, mode);
 	size_t limit = file->plan.sites.count;
 	uint64_t *words = must_alloc(3 * limit * sizeof(*words));
 	struct probes probes = {0, words, words + limit, words + 2 * limit};
@@ -107,7 +109,8 @@ static int attach_planned(struct probed *target)
 			continue;
 		}
 		file->state = FILE_ATTACHED;
-		/* Only now: a compile whose begin is probed and whose end is not would never end. */
+		/* Only now: a compile whose begin is probed and whose end is not would never end.
+		 */
 		__atomic_store_n(&target->state->id, target->figures.id, __ATOMIC_RELEASE);
 	}
 	return failed;
@@ -161,7 +164,8 @@ static int attach_new(struct watch *watch)
 
 		if (!instance)
 			continue;
-		if (!watch->targets[row] && collector_count(collector) == collector->setup.max_targets)
+		if (!watch->targets[row] &&
+		    collector_count(collector) == collector->setup.max_targets)
 			collector_reclaim(collector);
 		if (!watch->targets[row])
 			watch->targets[row] = target_new(watch, instance);
@@ -221,7 +225,8 @@ int watch_open(struct collector *collector, pid_t pid, struct watch **result)
 	watch->survey.process = process;
 	watch->survey.detail = collector->setup.detail;
 	watch->survey.name_limit = 2 * (size_t)collector->setup.max_functions + DEOPT_SITE_LIMIT;
-	watch->exit_event = event_new(collector->events, process->pidfd, EV_READ, on_exit_event, watch);
+	watch->exit_event =
+		event_new(collector->events, process->pidfd, EV_READ, on_exit_event, watch);
 	event_add(watch->exit_event, NULL);
 	HASH_ADD_INT(collector->watches, pid, watch);
 	return collector->stopped_ns ? 0 : attach_new(watch);

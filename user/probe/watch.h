@@ -15,9 +15,9 @@ struct probed {
 	struct watch *watch;
 	struct instance *instance;
 	struct target_state *state;
-	struct target figures; /* as last read */
+	struct target figures;		/* as last read */
 	ARRAY(struct compile) compiles; /* in flight, likewise */
-	struct sightings sightings; /* likewise */
+	struct sightings sightings;	/* likewise */
 	uint64_t sighted_ns;
 	bool rereading;	    /* its rows are being read */
 	uint64_t hits_read; /* by the last reading of its rows */
@@ -57,12 +57,12 @@ struct collector {
 	struct event *ring_event;
 	struct event *tick_event;
 	bool busy;
-	bool has_freed; /* much memory, since the last slow tick */
+	bool has_freed;	      /* much memory, since the last slow tick */
 	unsigned int drained; /* records, in this pass */
 
-	struct watch *watches;	/* by pid */
-	struct watch *ended;	/* whose figures are still in the maps */
-	struct probed **slots;	/* max_targets of them */
+	struct watch *watches; /* by pid */
+	struct watch *ended;   /* whose figures are still in the maps */
+	struct probed **slots; /* max_targets of them */
 	uint32_t serial;
 	ARRAY(struct target) exited;
 	struct target others[RUNTIME_LIMIT];

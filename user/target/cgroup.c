@@ -47,7 +47,8 @@ bool container_name(const struct process *process, char *name, size_t size)
 	struct stat ours;
 
 	*name = '\0';
-	/* Docker, Podman, containerd and CRI-O put the id in the path. The last is the innermost. */
+	/* Docker, Podman, containerd and CRI-O put the id in the path. The last is the innermost.
+	 */
 	for (const char *at = text; at && *at; at++) {
 		size_t digits = strspn(at, "0123456789abcdef");
 
@@ -56,7 +57,8 @@ bool container_name(const struct process *process, char *name, size_t size)
 		at += digits ? digits - 1 : 0;
 	}
 	free(text);
-	if (*name || stat("/proc/self/ns/pid", &ours) || ours.st_ino == process->pid_namespace_inode)
+	if (*name || stat("/proc/self/ns/pid", &ours) ||
+	    ours.st_ino == process->pid_namespace_inode)
 		return *name;
 
 	/* runc and crun name the cgroup after the container. */
@@ -96,7 +98,8 @@ static const struct cpu_hierarchy *cpu_hierarchy(void)
 
 static bool has_quota(int directory, const struct cpu_hierarchy *hierarchy)
 {
-	char *quota = slurp_at(directory, *hierarchy->controller ? "cpu.cfs_quota_us" : "cpu.max", NULL);
+	char *quota =
+		slurp_at(directory, *hierarchy->controller ? "cpu.cfs_quota_us" : "cpu.max", NULL);
 	bool limited = quota && strtol(quota, NULL, 10) > 0;
 
 	free(quota);
@@ -171,11 +174,13 @@ int cgroup_members(const char *path, struct pids *pids)
 
 	if (!roots[0] && add_members(under, pids))
 		roots[0] = under;
-	tree = roots[0] ? fts_open(roots, FTS_COMFOLLOW | FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL)
+	tree = roots[0] ? fts_open(roots, FTS_COMFOLLOW | FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT,
+				   NULL)
 			: NULL;
 	free(under);
 	if (!tree)
-		return fail(-ENOENT, "%s is not a cgroup: give a directory under /sys/fs/cgroup", path);
+		return fail(-ENOENT, "%s is not a cgroup: give a directory under /sys/fs/cgroup",
+			    path);
 	for (const FTSENT *entry; (entry = fts_read(tree));)
 		if (entry->fts_info == FTS_D && entry->fts_level > 0)
 			add_members(entry->fts_path, pids);

@@ -42,8 +42,8 @@ struct tracee {
 struct launch {
 	const char *name;
 	pid_t pid;
-	int child;	 /* a socket: a byte starts the command, and an errno comes back */
-	int main_end;	 /* of a socket pair */
+	int child;    /* a socket: a byte starts the command, and an errno comes back */
+	int main_end; /* of a socket pair */
 	int tracer_end;
 	int status;
 	bool released;
@@ -199,7 +199,8 @@ static void *trace(void *argument)
 		return NULL;
 	}
 	/* WNOWAIT leaves a signal with its thread, which then still gets it if we die. */
-	while (!waitid(P_ALL, 0, &change, WEXITED | WNOWAIT | __WALL | __WNOTHREAD) || errno == EINTR) {
+	while (!waitid(P_ALL, 0, &change, WEXITED | WNOWAIT | __WALL | __WNOTHREAD) ||
+	       errno == EINTR) {
 		pid_t tid = change.si_pid;
 		int status;
 
@@ -228,7 +229,8 @@ static struct notice serve_notice(struct launch *launch)
 	if (launch->released)
 		return notice;
 	if (notice.type == NOTICE_HOLD) {
-		answer = launch->listener.on_hold(launch->listener.context, notice.pid, notice.value);
+		answer = launch->listener.on_hold(launch->listener.context, notice.pid,
+						  notice.value);
 		send(launch->main_end, &answer, sizeof(answer), MSG_NOSIGNAL);
 	} else if (notice.type == NOTICE_EXITED) {
 		launch->listener.on_exit(launch->listener.context);
@@ -276,12 +278,14 @@ int launch_start(struct launch *launch, struct event_base *events,
 		if (notice.type == NOTICE_EXITED)
 			return explain_exec(launch);
 		if (notice.type == NOTICE_FAILED && notice.pid)
-			return fail(-notice.value,
-				    "cannot follow %s with ptrace: %s; start it yourself and use -p",
-				    launch->name, strerror(notice.value));
+			return fail(
+				-notice.value,
+				"cannot follow %s with ptrace: %s; start it yourself and use -p",
+				launch->name, strerror(notice.value));
 	} while (notice.type != NOTICE_HOLD || notice.value != HOLD_EXEC);
 	close(launch->child);
-	launch->event = event_new(events, launch->main_end, EV_READ | EV_PERSIST, on_notice, launch);
+	launch->event =
+		event_new(events, launch->main_end, EV_READ | EV_PERSIST, on_notice, launch);
 	event_add(launch->event, NULL);
 	return 0;
 }
@@ -309,7 +313,8 @@ int launch_wait(struct launch *launch, uint64_t nanoseconds)
 
 	while (launch->status < 0) {
 		uint64_t now = clock_ns(CLOCK_MONOTONIC);
-		int ready = poll(&notices, 1, now < deadline ? (int)((deadline - now) / NS_PER_MS) : 0);
+		int ready =
+			poll(&notices, 1, now < deadline ? (int)((deadline - now) / NS_PER_MS) : 0);
 
 		if (!ready)
 			break;

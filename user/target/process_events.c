@@ -103,8 +103,9 @@ int process_events_open(struct event_base *base, const struct process_listener *
 	if (!events->buffer)
 		return -errno;
 	for (size_t i = 0; i < perf_buffer__buffer_cnt(events->buffer); i++)
-		*ARRAY_ADD(&events->readable) = event_new(
-			base, perf_buffer__buffer_fd(events->buffer, i), EV_READ, on_readable, events);
+		*ARRAY_ADD(&events->readable) =
+			event_new(base, perf_buffer__buffer_fd(events->buffer, i), EV_READ,
+				  on_readable, events);
 	events->due = event_new(base, -1, 0, on_due, events);
 	event_add(events->due, &gathering);
 	return 0;

@@ -13,7 +13,8 @@ uint64_t clock_ns(clockid_t clock)
 
 struct timeval timeval_of(uint64_t nanoseconds)
 {
-	return (struct timeval){(time_t)(nanoseconds / NS_PER_SECOND), (long)(nanoseconds % NS_PER_SECOND / 1000)};
+	return (struct timeval){(time_t)(nanoseconds / NS_PER_SECOND),
+				(long)(nanoseconds % NS_PER_SECOND / 1000)};
 }
 
 int thread_start(void *(*run)(void *argument), void *argument)

@@ -7,7 +7,6 @@
 
 #include "model/snapshot.h"
 
-
 /* 0 if the clock is that of a process that is gone. */
 uint64_t clock_ns(clockid_t clock);
 struct timeval timeval_of(uint64_t nanoseconds);

@@ -46,7 +46,8 @@ static bool read_thread(const struct process *process, pid_t tid, struct thread_
 	return true;
 }
 
-/* Both lists are in the order in which the threads began, so the search starts at the last match. */
+/* Both lists are in the order in which the threads began, so the search starts at the last match.
+ */
 static struct thread_usage *find_thread(struct usage *usage, pid_t tid, size_t *hint)
 {
 	for (size_t tried = 0; tried < usage->threads.count; tried++, ++*hint) {
@@ -151,7 +152,8 @@ const struct thread_usage *usage_thread(struct usage *usage, const struct proces
 		read_threads(usage, process);
 	/* It has ended. A nameless entry saves looking for it at each of its events. */
 	if (!known_thread(usage, own_tid))
-		*ARRAY_ADD(&usage->threads) = (struct thread_usage){.tid = own_tid, .own_tid = own_tid};
+		*ARRAY_ADD(&usage->threads) =
+			(struct thread_usage){.tid = own_tid, .own_tid = own_tid};
 	return known_thread(usage, own_tid);
 }
 

@@ -117,6 +117,9 @@ bool x86_is_emulated(const uint8_t *bytes, size_t size)
 {
 	if (!size)
 		return false;
+	/* addr32 call, which linkers make of a call through the GOT */
+	if (size > 1 && bytes[0] == 0x67 && bytes[1] == 0xe8)
+		return true;
 	/* nop, push, a short conditional jump, call, and the two jumps */
 	if (bytes[0] == 0x90 || (bytes[0] & 0xf8) == 0x50 || (bytes[0] & 0xf0) == 0x70 ||
 	    bytes[0] == 0xe8 || bytes[0] == 0xe9 || bytes[0] == 0xeb)
@@ -160,9 +163,9 @@ void sample_rewritten(void), sample_emulated(void), sample_stepped(void);
 
 __asm__(".pushsection .text; .balign 32\n"
 	"sample_rewritten: .byte " AS_TEXT(LONG_NOP) "; ret\n"
-	"sample_emulated: push %rbp; pop %rbp; ret\n"
-	"sample_stepped: mov %rdi, %rax; ret\n"
-	".popsection");
+						     "sample_emulated: push %rbp; pop %rbp; ret\n"
+						     "sample_stepped: mov %rdi, %rax; ret\n"
+						     ".popsection");
 
 void (*const x86_trap_samples[])(void) = {sample_rewritten, sample_emulated, sample_stepped};
 

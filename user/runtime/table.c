@@ -1,0 +1,11 @@
+#include "runtime/runtime.h"
+
+extern const struct runtime usdt_runtime;
+extern const struct runtime v8_runtime;
+
+const struct runtime *const runtimes[] = {
+	&usdt_runtime,
+	&v8_runtime,
+};
+
+const size_t runtime_count = COUNT_OF(runtimes);
