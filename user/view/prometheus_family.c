@@ -91,7 +91,7 @@ static bool has_room(const struct family *family, const char *labels, size_t fix
 
 static struct tally *tally_for(struct family *family, const struct sample *sample)
 {
-	char labels[LABELS_SIZE];
+	char labels[LABELS_SIZE] = "";
 	size_t fixed_length = format_labels(labels, family->metric, sample, false);
 	struct series *series;
 

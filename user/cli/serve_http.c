@@ -1,0 +1,244 @@
+#include "cli/serve_http.h"
+
+#include <errno.h>
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+#include <event2/http.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "model/array.h"
+#include "model/failure.h"
+#include "target/system.h"
+
+#define CLIENT_LIMIT 64
+#define CLIENT_TIMEOUT_SECONDS 30
+#define HEADERS_LIMIT 16384
+/* A reply is used again for this many times as long as it took, so clients get a fifth of our time.
+ */
+#define REUSE_FACTOR 4
+
+struct page {
+	struct server *server;
+	const struct route *route;
+	int status;
+	struct evbuffer *body; /* NULL once it is stale */
+	struct event *expiry;
+};
+
+struct server {
+	struct evhttp *http;
+	void *context;
+	ARRAY(struct page) pages;
+	struct bufferevent *clients[CLIENT_LIMIT]; /* oldest first; we hold a reference to each */
+	size_t client_count;
+};
+
+static bool is_loopback(const struct sockaddr *address)
+{
+	const struct in6_addr *six = &((const struct sockaddr_in6 *)address)->sin6_addr;
+
+	if (address->sa_family == AF_INET6)
+		return IN6_IS_ADDR_LOOPBACK(six);
+	return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> 24 ==
+	       IN_LOOPBACKNET;
+}
+
+static int resolve(const char *address, struct addrinfo **found)
+{
+	const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+	const char *colon = strrchr(address, ':');
+	const char *port = colon ? colon + 1 : address;
+	int length = colon ? colon - address : 0;
+	bool bracketed = length > 2 && address[0] == '[' && colon[-1] == ']';
+	char host[NI_MAXHOST];
+	int error;
+
+	snprintf(host, sizeof(host), "%.*s", length - 2 * bracketed, address + bracketed);
+	if (!*port || port[strspn(port, "0123456789")] || strtoul(port, NULL, 10) > UINT16_MAX ||
+	    (!bracketed && strchr(host, ':')))
+		return fail(-EINVAL, "--listen takes HOST:PORT, such as 127.0.0.1:9779, not '%s'",
+			    address);
+	error = getaddrinfo(length ? host : colon ? "0.0.0.0" : "127.0.0.1", port, &hints, found);
+	if (error)
+		return fail(-ENOENT, "cannot listen on %s: %s", address, gai_strerror(error));
+	return 0;
+}
+
+static int describe(struct listener *listener)
+{
+	struct sockaddr_in6 storage = {};
+	struct sockaddr *bound = (struct sockaddr *)&storage;
+	socklen_t size = sizeof(storage);
+	char host[NI_MAXHOST], port[8];
+
+	if (getsockname(listener->fd, bound, &size) ||
+	    getnameinfo(bound, size, host, sizeof(host), port, sizeof(port),
+			NI_NUMERICHOST | NI_NUMERICSERV))
+		return -1;
+	snprintf(listener->url, sizeof(listener->url),
+		 bound->sa_family == AF_INET6 ? "http://[%s]:%s" : "http://%s:%s", host, port);
+	listener->loopback = is_loopback(bound);
+	return 0;
+}
+
+int listener_open(struct listener *listener, const char *address)
+{
+	struct addrinfo *found = NULL;
+	int error = resolve(address, &found);
+
+	if (error || !found)
+		return error;
+	listener->fd = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	if (listener->fd < 0 || evutil_make_listen_socket_reuseable(listener->fd) ||
+	    bind(listener->fd, found->ai_addr, found->ai_addrlen) ||
+	    listen(listener->fd, SOMAXCONN) || describe(listener)) {
+		error = fail(-errno, "cannot listen on %s: %m; choose another with --listen",
+			     address);
+		close(listener->fd);
+	}
+	freeaddrinfo(found);
+	return error;
+}
+
+/* libevent frees a connection without a word to us, but takes its callbacks away. */
+static bool is_connected(struct bufferevent *client)
+{
+	bufferevent_event_cb on_event;
+
+	bufferevent_getcb(client, NULL, NULL, &on_event, NULL);
+	return on_event;
+}
+
+static void forget_gone_clients(struct server *server)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < server->client_count; i++) {
+		if (is_connected(server->clients[i]))
+			server->clients[kept++] = server->clients[i];
+		else
+			bufferevent_decref(server->clients[i]);
+	}
+	server->client_count = kept;
+}
+
+/* The oldest client makes room, so that idle ones can use up neither descriptors nor memory. */
+static struct bufferevent *admit_client(struct event_base *events, void *context)
+{
+	struct server *server = context;
+	struct bufferevent *client = bufferevent_socket_new(events, -1, 0);
+
+	forget_gone_clients(server);
+	if (server->client_count == CLIENT_LIMIT) {
+		bufferevent_trigger_event(server->clients[0], BEV_EVENT_EOF, 0);
+		forget_gone_clients(server);
+	}
+	if (!client || server->client_count == CLIENT_LIMIT)
+		return client;
+	/* libevent goes on reading while it sends a reply. */
+	bufferevent_setwatermark(client, EV_READ, 0, 2 * HEADERS_LIMIT);
+	bufferevent_incref(client);
+	server->clients[server->client_count++] = client;
+	return client;
+}
+
+static void free_text(const void *text, size_t size, void *unused)
+{
+	(void)size, (void)unused;
+	free((void *)text);
+}
+
+static void expire(evutil_socket_t fd, short what, void *context)
+{
+	struct page *page = context;
+
+	(void)fd, (void)what;
+	if (page->body)
+		evbuffer_free(page->body);
+	page->body = NULL;
+}
+
+static int render(struct page *page)
+{
+	uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+	char *text = NULL;
+	size_t size = 0;
+	FILE *body = open_memstream(&text, &size);
+	struct timeval lifetime;
+
+	if (!body)
+		return -ENOMEM;
+	page->status = page->route->write(page->server->context, body);
+	if (fclose(body) || !(page->body = evbuffer_new())) {
+		free(text);
+		return -ENOMEM;
+	}
+	evbuffer_add_reference(page->body, text, size, free_text, NULL);
+	lifetime = timeval_of(REUSE_FACTOR * (clock_ns(CLOCK_MONOTONIC) - start_ns));
+	event_base_update_cache_time(event_get_base(page->expiry));
+	return evtimer_add(page->expiry, &lifetime);
+}
+
+static void reply(struct evhttp_request *request, void *context)
+{
+	struct page *page = context;
+
+	if (!page->body && render(page)) {
+		evhttp_send_error(request, HTTP_INTERNAL, NULL);
+		return;
+	}
+	evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
+			  page->status == HTTP_OK ? page->route->content_type : "text/plain");
+	if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
+		evbuffer_add_buffer_reference(evhttp_request_get_output_buffer(request),
+					      page->body);
+	evhttp_send_reply(request, page->status, NULL, NULL);
+}
+
+static int add_pages(struct server *server, struct event_base *events, const struct route *routes)
+{
+	for (const struct route *route = routes; route->path; route++)
+		*ARRAY_ADD(&server->pages) = (struct page){.server = server, .route = route};
+	ARRAY_FOR_EACH(page, &server->pages) {
+		page->expiry = evtimer_new(events, expire, page);
+		if (!page->expiry || evhttp_set_cb(server->http, page->route->path, reply, page))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int server_start(struct event_base *events, const struct listener *listener,
+		 const struct route *routes, void *context, struct server **started)
+{
+	struct server *server = must_alloc(sizeof(*server));
+
+	server->context = context;
+	server->http = evhttp_new(events);
+	if (!server->http || add_pages(server, events, routes) ||
+	    evhttp_accept_socket(server->http, listener->fd)) {
+		server_stop(server);
+		return fail(-ENOMEM, "cannot start the web server");
+	}
+	evhttp_set_allowed_methods(server->http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
+	evhttp_set_max_headers_size(server->http, HEADERS_LIMIT);
+	evhttp_set_max_body_size(server->http, 0);
+	evhttp_set_timeout(server->http, CLIENT_TIMEOUT_SECONDS);
+	evhttp_set_bevcb(server->http, admit_client, server);
+	*started = server;
+	return 0;
+}
+
+void server_stop(struct server *server)
+{
+	if (server->http)
+		evhttp_free(server->http);
+	forget_gone_clients(server);
+	ARRAY_FOR_EACH(page, &server->pages) {
+		expire(-1, 0, page);
+		if (page->expiry)
+			event_free(page->expiry);
+	}
+	ARRAY_FREE(&server->pages);
+	free(server);
+}
