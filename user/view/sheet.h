@@ -108,6 +108,8 @@ void listing_describe(const struct listing *listing, const struct entry *entry, 
 void listing_preview(const struct listing *listing, const struct entry *entry, struct page *page,
 		     int height);
 
+/* But for tier-ups. UNMEASURED if the target shows none. */
+uint64_t target_deopts(const struct target *target);
 /* Of an entry of the deopt sheet. */
 const struct deopt_row *deopt_of(const struct entry *entry);
 /* A line for each frame. */

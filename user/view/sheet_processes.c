@@ -35,7 +35,7 @@ static const struct sheet_column process_columns[] = {
 	{0},
 };
 
-static uint64_t target_deopts(const struct target *target)
+uint64_t target_deopts(const struct target *target)
 {
 	uint64_t count = 0;
 

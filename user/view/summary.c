@@ -39,6 +39,15 @@ void summary_verdicts(struct page *page, const struct scope *scope, size_t limit
 	}
 }
 
+void summary_finding(struct page *page, const struct scope *scope, const struct finding *finding)
+{
+	page_line(page, STYLE_ALERT, "%s", finding->kind);
+	if (scope->targets.count > 1 && finding->pid)
+		page_append(page, STYLE_PLAIN, " in %d", finding->pid);
+	page_append(page, STYLE_PLAIN, ": ");
+	page_wrap(page, 2, STYLE_PLAIN, "%s", finding->message);
+}
+
 /* One reason, and the signals and the targets for which it holds. */
 struct note {
 	const char *reason;

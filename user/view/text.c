@@ -70,14 +70,8 @@ static void draw_findings(struct page *page, const struct scope *scope)
 	size_t shown = list_first(&listing, &finding_sheet, scope, FINDING_LIMIT);
 
 	for (size_t i = 0; i < shown; i++) {
-		const struct finding *finding = listing.entries.items[i].row;
-
 		page_gap(page);
-		page_line(page, STYLE_ALERT, "%s", finding->kind);
-		if (scope->targets.count > 1 && finding->pid)
-			page_append(page, STYLE_PLAIN, " in %d", finding->pid);
-		page_append(page, STYLE_PLAIN, ": ");
-		page_wrap(page, 2, STYLE_PLAIN, "%s", finding->message);
+		summary_finding(page, scope, listing.entries.items[i].row);
 	}
 	if (shown < listing.entries.count) {
 		page_gap(page);

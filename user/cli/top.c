@@ -1,0 +1,159 @@
+/* jitsnoop top: the live screen, and then the full report. */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/output.h"
+#include "cli/session.h"
+#include "model/failure.h"
+#include "view/live/live.h"
+#include "view/live/terminal.h"
+#include "view/text.h"
+
+struct top {
+	struct session *session;
+	struct live live;
+	struct snapshot *interval;
+};
+
+static void draw(struct top *top, bool show)
+{
+	int height;
+	struct page page = terminal_page(&height);
+
+	live_draw(&top->live, &page, height);
+	if (show)
+		terminal_show(&page);
+	page_free(&page);
+}
+
+static void read_figures(struct top *top)
+{
+	snapshot_free(top->interval);
+	top->interval = session_interval(top->session, &top->live.totals);
+	top->live.interval = top->interval;
+}
+
+static void on_tick(evutil_socket_t fd, short what, void *context)
+{
+	struct top *top = context;
+
+	if (top->live.paused)
+		return;
+	read_figures(top);
+	draw(top, true);
+}
+
+static void on_resize(evutil_socket_t fd, short what, void *context)
+{
+	draw(context, true);
+}
+
+static void on_keys(evutil_socket_t fd, short what, void *context)
+{
+	struct pollfd keyboard = {.fd = fd};
+	struct top *top = context;
+
+	/* A terminal that has hung up stays readable. */
+	if (poll(&keyboard, 1, 0) > 0) {
+		session_stop(top->session);
+		return;
+	}
+	for (int key = terminal_key(); key >= 0;) {
+		if (!live_key(&top->live, key)) {
+			session_stop(top->session);
+			return;
+		}
+		key = terminal_key();
+		draw(top, key < 0);
+	}
+}
+
+static int run_screen(struct top *top, uint64_t interval_ns)
+{
+	struct timeval period = {(time_t)(interval_ns / NS_PER_SECOND),
+				 (suseconds_t)(interval_ns % NS_PER_SECOND / 1000)};
+	struct event_base *events = session_events(top->session);
+	struct event *resize = evsignal_new(events, SIGWINCH, on_resize, top);
+	struct event *tick = event_new(events, -1, EV_PERSIST, on_tick, top);
+	int keyboard;
+
+	event_add(resize, NULL);
+	keyboard = terminal_open();
+	if (keyboard >= 0) {
+		struct event *keys = event_new(events, keyboard, EV_READ | EV_PERSIST, on_keys, top);
+
+		event_add(keys, NULL);
+		event_add(tick, &period);
+		on_tick(-1, 0, top);
+		session_run(top->session);
+		event_free(keys);
+		terminal_close();
+	}
+	event_free(tick);
+	event_free(resize);
+	snapshot_free(top->interval);
+	return keyboard < 0 ? keyboard : 0;
+}
+
+static int watch(const struct options *options, struct output *output, int log, const char *log_path)
+{
+	struct session_setup setup = {.command_output = log, .uses_intervals = true};
+	struct top top = {0};
+	int error = session_open(options, &setup, &top.session);
+
+	if (error)
+		return print_failure();
+	live_init(&top.live);
+	top.live.log = log_path;
+	error = run_screen(&top, options->interval_ns ? options->interval_ns : NS_PER_SECOND);
+	if (!error) {
+		text_report(session_totals(top.session), output->file);
+		error = output_publish(output);
+	}
+	return session_close(top.session, error ? print_failure() : EXIT_SUCCESS);
+}
+
+/* The log stays if there is something in it, or if the command may still write to it. */
+static int watch_with_log(const struct options *options, struct output *output)
+{
+	const char *folder = getenv("TMPDIR");
+	char *path = must_format("%s/jitsnoop-XXXXXX.log", folder && *folder ? folder : "/tmp");
+	int log = mkostemps(path, strlen(".log"), O_CLOEXEC | O_APPEND), status;
+	struct stat written;
+
+	if (log < 0) {
+		fail(-errno, "cannot create %s for the command's output: %m; set TMPDIR", path);
+		free(path);
+		return print_failure();
+	}
+	status = watch(options, output, log, path);
+	if (!fstat(log, &written) && !written.st_size)
+		unlink(path);
+	else
+		fprintf(stderr, "The command's output is in %s\n", path);
+	close(log);
+	free(path);
+	return status;
+}
+
+int command_top(const struct options *options)
+{
+	struct options plain = *options;
+	struct output output;
+	int status;
+
+	if (!terminal_is_usable()) {
+		if (!plain.interval_ns)
+			plain.interval_ns = NS_PER_SECOND;
+		return command_stat(&plain);
+	}
+	if (output_open(&output, options->output))
+		return print_failure();
+	status = options->command ? watch_with_log(options, &output) : watch(options, &output, 0, NULL);
+	output_discard(&output);
+	return status;
+}
