@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -41,6 +42,7 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
 {
 	struct top *top = context;
 
+	(void)fd, (void)what;
 	if (top->live.paused)
 		return;
 	read_figures(top);
@@ -49,6 +51,7 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
 
 static void on_resize(evutil_socket_t fd, short what, void *context)
 {
+	(void)fd, (void)what;
 	draw(context, true);
 }
 
@@ -57,6 +60,7 @@ static void on_keys(evutil_socket_t fd, short what, void *context)
 	struct pollfd keyboard = {.fd = fd};
 	struct top *top = context;
 
+	(void)what;
 	/* A terminal that has hung up stays readable. */
 	if (poll(&keyboard, 1, 0) > 0) {
 		session_stop(top->session);
@@ -84,7 +88,8 @@ static int run_screen(struct top *top, uint64_t interval_ns)
 	event_add(resize, NULL);
 	keyboard = terminal_open();
 	if (keyboard >= 0) {
-		struct event *keys = event_new(events, keyboard, EV_READ | EV_PERSIST, on_keys, top);
+		struct event *keys =
+			event_new(events, keyboard, EV_READ | EV_PERSIST, on_keys, top);
 
 		event_add(keys, NULL);
 		event_add(tick, &period);
@@ -99,7 +104,8 @@ static int run_screen(struct top *top, uint64_t interval_ns)
 	return keyboard < 0 ? keyboard : 0;
 }
 
-static int watch(const struct options *options, struct output *output, int log, const char *log_path)
+static int watch(const struct options *options, struct output *output, int log,
+		 const char *log_path)
 {
 	struct session_setup setup = {.command_output = log, .uses_intervals = true};
 	struct top top = {0};
@@ -153,7 +159,8 @@ int command_top(const struct options *options)
 	}
 	if (output_open(&output, options->output))
 		return print_failure();
-	status = options->command ? watch_with_log(options, &output) : watch(options, &output, 0, NULL);
+	status = options->command ? watch_with_log(options, &output)
+				  : watch(options, &output, 0, NULL);
 	output_discard(&output);
 	return status;
 }

@@ -119,7 +119,8 @@ static void draw_table(struct live *live, struct listing *listing, struct page *
 
 	listing_set_columns(listing, &screen->table);
 	for (size_t i = 0; i < shown; i++)
-		listing_add_cells(listing, &listing->entries.items[screen->top + i], &screen->table);
+		listing_add_cells(listing, &listing->entries.items[screen->top + i],
+				  &screen->table);
 	table_draw(&screen->table, page, (int)(screen->cursor - screen->top));
 	table_clear(&screen->table);
 	page_set_height(page, start + 1 + rows);

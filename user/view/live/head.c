@@ -101,7 +101,8 @@ static void draw_longest_compile(const struct scope *totals, struct page *page)
 
 	ARRAY_FOR_EACH(target, &totals->targets)
 		ARRAY_FOR_EACH(row, &(*target)->in_flight)
-			if (!(*target)->exited && (!longest || row->elapsed_ns > longest->elapsed_ns))
+			if (!(*target)->exited &&
+			    (!longest || row->elapsed_ns > longest->elapsed_ns))
 				longest = row;
 	if (!longest || longest->elapsed_ns < LONG_COMPILE_NS)
 		return;

@@ -265,5 +265,6 @@ void live_draw_help(const struct live *live, struct page *page)
 	page_gap(page);
 	page_line(page, STYLE_PLAIN, "%s", "");
 	page_wrap(page, 0, STYLE_PLAIN,
-		  "\"-\" was not measured. A narrow terminal leaves columns out; the detail has all.");
+		  "\"-\" was not measured. A narrow terminal leaves columns out; the detail has "
+		  "all.");
 }

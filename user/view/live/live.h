@@ -55,7 +55,8 @@ bool live_key(struct live *live, int key);
 void live_draw(struct live *live, struct page *page, int height);
 
 /* The parts of the screen. */
-void live_draw_head(const struct live *live, const struct scope *totals, struct page *page, int height);
+void live_draw_head(const struct live *live, const struct scope *totals, struct page *page,
+		    int height);
 void live_draw_keys(const struct live *live, struct page *page);
 void live_draw_help(const struct live *live, struct page *page);
 

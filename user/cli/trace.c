@@ -1,0 +1,69 @@
+/* jitsnoop trace: a timeline for Perfetto. */
+#include <time.h>
+
+#include "cli/output.h"
+#include "cli/session.h"
+#include "model/words.h"
+#include "view/summary.h"
+#include "view/trace/trace.h"
+
+struct tracer {
+	struct session *session;
+	struct output output;
+	struct trace *trace;
+};
+
+static void on_event(void *context, const struct event *event)
+{
+	struct tracer *tracer = context;
+
+	trace_add(tracer->trace, event);
+	if (ferror(tracer->output.file))
+		session_stop(tracer->session);
+}
+
+static void print_summary(const struct snapshot *totals, struct trace_counts counts,
+			  const char *path)
+{
+	struct page page = page_for(stderr);
+	struct scope scope;
+
+	scope_init(&scope, totals, 0, false);
+	summary_signals(&page, &scope);
+	summary_losses(&page, totals);
+	page_line(&page, STYLE_PLAIN, "%s", "");
+	page_wrap(&page, 0, STYLE_PLAIN,
+		  "Wrote %s event%s to %s and dropped %s. Open it at https://ui.perfetto.dev",
+		  COUNT(counts.written), plural(counts.written), path ? path : "standard output",
+		  COUNT(counts.dropped));
+	page_print(&page, stderr);
+	page_free(&page);
+	scope_free(&scope);
+}
+
+int command_trace(const struct options *options)
+{
+	struct tracer tracer = {0};
+	struct session_setup setup = {.listener = {.context = &tracer, .on_event = on_event}};
+	const struct snapshot *totals;
+	struct trace_counts counts;
+	struct timespec now;
+	int error;
+
+	if (output_open(&tracer.output, options->output))
+		return print_failure();
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	if (session_open(options, &setup, &tracer.session)) {
+		output_discard(&tracer.output);
+		return print_failure();
+	}
+	tracer.trace = trace_new(tracer.output.file, now.tv_sec * NS_PER_SECOND + now.tv_nsec);
+	if (!output_publish(&tracer.output))
+		session_run(tracer.session);
+	totals = session_totals(tracer.session);
+	counts = trace_finish(tracer.trace, totals);
+	error = output_close(&tracer.output);
+	if (!error)
+		print_summary(totals, counts, options->output);
+	return session_close(tracer.session, error ? print_failure() : EXIT_SUCCESS);
+}
