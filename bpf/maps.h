@@ -57,7 +57,7 @@ static __always_inline void count_lost(__u32 target_id, enum lost_cause cause, _
 }
 
 /* Gives an entry back to the target's quota. */
-static __always_inline void quota_release(__u32 target_id, enum table table)
+static __always_inline void quota_release(__u32 target_id, enum table_kind table)
 {
 	struct target_state *target = get_target(target_id);
 	struct settings *all = get_settings();
@@ -67,7 +67,7 @@ static __always_inline void quota_release(__u32 target_id, enum table table)
 		atomic_add(&all->limits[table].pool, 1);
 }
 
-static __always_inline bool quota_claim(__u32 target_id, enum table table)
+static __always_inline bool quota_claim(__u32 target_id, enum table_kind table)
 {
 	struct target_state *target = get_target(target_id);
 	struct settings *all = get_settings();
@@ -97,7 +97,7 @@ static const struct row zeros;
 
 /* Adds a zeroed entry, unless another thread has just done so. */
 static __always_inline void table_insert(void *map, const void *key, __u32 target_id,
-					 enum table table)
+					 enum table_kind table)
 {
 	long error = -ENOMEM;
 

@@ -72,7 +72,7 @@ enum lost_cause {
 };
 
 /* Each target has a quota of entries in each table. */
-enum table {
+enum table_kind {
 	TABLE_TIERS,
 	TABLE_PHASES,
 	TABLE_FUNCTIONS,
