@@ -155,7 +155,7 @@ int maps_walk(const struct maps *maps, enum map map,
 	return 0;
 }
 
-void maps_release_entry(struct maps *maps, struct target_state *state, enum table table)
+void maps_release_entry(struct maps *maps, struct target_state *state, enum table_kind table)
 {
 	struct table_limit *its = &maps->settings->limits[table];
 

@@ -53,7 +53,7 @@ int maps_walk(const struct maps *maps, enum map map,
 	      bool (*visit)(void *context, const void *key, const void *value), void *context);
 
 /* For an entry of a live target that the collector has deleted. */
-void maps_release_entry(struct maps *maps, struct target_state *state, enum table table);
+void maps_release_entry(struct maps *maps, struct target_state *state, enum table_kind table);
 /* Once a target's entries are deleted: gives back what it took of the pools, and zeroes its slot.
  */
 void maps_release_slot(struct maps *maps, struct target_state *state);
