@@ -32,6 +32,7 @@ struct v8_exit_records {
 #define V8_MODE_TAG 3 /* in the two bits below a mode */
 #define V8_NEXT_MODE 4
 #define V8_RELOCATION_STEPS 65536
+#define V8_STREAM_RELOCATIONS 0x10
 #define V8_CODE_KIND_MASK 0xf
 
 /* Where a function was inlined. Both parts of a SourcePosition are stored plus 1. */
@@ -78,14 +79,16 @@ static long v8_exit_step(__u32 step, struct v8_loop *loop)
 	return 1;
 }
 
-static __always_inline void v8_exit_find(struct hit *hit, const struct v8_deopt_layout *layout,
+static __always_inline void v8_exit_find(struct hit *hit, const struct reader_config *config,
 					 __u64 code, __u32 number)
 {
-	__u64 holder = layout->code_stream ? v8_field(NULL, code, layout->code_stream) : code;
-	__u64 bytes = v8_field(NULL, holder, layout->relocations);
+	const struct v8_deopt_layout *layout = &config->deopt;
+	__u64 bytes = v8_field(NULL, code, layout->code_relocations);
 	struct v8_deopt_thread *own = &hit->own.deopt;
 	struct v8_loop loop = {hit};
 
+	if (v8_type(NULL, &config->heap, bytes) == layout->stream_type)
+		bytes = v8_field(NULL, bytes, V8_STREAM_RELOCATIONS);
 	own->wanted = number;
 	own->cursor = V8_FIELD(bytes, layout->array_items);
 	own->end = own->cursor + (__u32)V8_SMI(v8_field(NULL, bytes, layout->array_length));
@@ -171,19 +174,21 @@ static __always_inline bool v8_data_is_of(const struct v8_deopt_layout *layout, 
 
 static __always_inline __u64 v8_code_tier(const struct v8_deopt_layout *layout, __u64 code)
 {
-	__u32 flags = layout->code_flags ? v8_peek(NULL, V8_FIELD(code, layout->code_flags), 4) : 0;
+	__u32 flags = v8_peek(NULL, V8_FIELD(code, layout->code_flags), 4);
 
 	return (flags & V8_CODE_KIND_MASK) == layout->maglev_kind ? V8_MAGLEV : V8_TURBOFAN;
 }
 
-VERIFIED_ONCE int v8_deopt(struct hit *hit, const struct v8_deopt_layout *layout, __u64 deoptimizer)
+VERIFIED_ONCE int v8_deopt(struct hit *hit, const struct reader_config *config, __u64 deoptimizer)
 {
+	const struct v8_deopt_layout *layout;
 	struct v8_deopt_thread *own;
 	__u64 sfi, code, data;
 	__u32 meaning;
 
-	if (!hit || !layout)
+	if (!hit || !config)
 		return 0;
+	layout = &config->deopt;
 	own = &hit->own.deopt;
 	sfi = v8_function_sfi(hit, v8_peek(NULL, deoptimizer + layout->function, 8));
 	code = v8_peek(NULL, deoptimizer + layout->function + 8, 8);
@@ -192,7 +197,7 @@ VERIFIED_ONCE int v8_deopt(struct hit *hit, const struct v8_deopt_layout *layout
 	own->site.frame_count = 0;
 	own->position = own->inlining = -1;
 	if (v8_data_is_of(layout, data, sfi))
-		v8_exit_find(hit, layout, code,
+		v8_exit_find(hit, config, code,
 			     v8_peek(NULL, deoptimizer + layout->exit_number, 4));
 	else
 		hit_lost(hit, LOST_FAILED_CHECK);
@@ -220,15 +225,14 @@ static __always_inline void v8_deopt_hook(struct pt_regs *registers, struct hit 
 {
 	__u64 this = PT_REGS_PARM1(registers), second = PT_REGS_PARM2(registers),
 	      third = PT_REGS_PARM3(registers);
-	struct reader_config *config = hit_config(hit);
 
 	/* A method of a heap object gets the address of the pointer to it. */
 	if (hit->hook == V8_HOOK_DEPENDENCY_BROKEN)
 		v8_dependency_broken(hit, v8_peek(NULL, this, 8), hit->arg == 2 ? second : third);
 	else if (hit->hook == V8_HOOK_CODE_MARKED)
 		v8_invalidate(hit, v8_peek(NULL, this, 8), V8_CAUSE_FIRST_REASON + (third & 0x7f));
-	else if (config)
-		v8_deopt(hit, &config->deopt, this);
+	else
+		v8_deopt(hit, hit_config(hit), this);
 }
 
 #endif

@@ -27,11 +27,11 @@ struct v8_deopt_layout {
 	__u16 exit_number;
 	__u16 kind;
 
-	__u16 code_flags; /* 0 in a build that has no Maglev to tell apart */
+	__u16 code_flags;
 	__u16 maglev_kind;
 	__u16 code_data;
-	__u16 code_stream; /* 0 where the Code itself holds the relocations */
-	__u16 relocations;
+	__u16 code_relocations; /* they, or from Node 21 on the InstructionStream that has them */
+	__u16 stream_type;
 	__u16 code_wrapper_type;
 
 	__u16 array_length;

@@ -1,19 +1,13 @@
 #include "runtime/v8/deopt.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "model/failure.h"
+#include "runtime/v8/derive.h"
 #include "runtime/v8/heap.h"
-#include "target/flow.h"
 
-#define CONSTRUCTOR_LENGTH 60 /* instructions, by which it has set the first fields */
 #define REASON_SIZE 128
-
-#define REASON_TO_STRING V8_INTERNAL "24DeoptimizeReasonToStringENS0_"
-#define DEPENDENT_CODE V8_INTERNAL "13DependentCode"
-#define SET_MARKED V8_INTERNAL "4Code26SetMarkedForDeoptimizationEPNS0_7IsolateENS0_20Lazy"
 
 /* By bit of a DependencyGroup, in the words that V8 has for them from Node 24 on. */
 static const char *const group_names[] = {
@@ -30,38 +24,40 @@ static const char *const group_names[] = {
 	"dependent empty context extension changed",
 };
 
-static bool is_minus_one(const struct fact *store)
-{
-	return value_is(store->value, ORIGIN_CONSTANT, 0) && (int32_t)store->value.offset == -1;
-}
-
-/* Deoptimizer(isolate, function, kind, ...). The exit's number is the first field that starts as
- * -1. */
+/* Deoptimizer(isolate, function, kind, ...) */
 static int study_deoptimizer(const struct v8_build *build, struct v8_deopt_layout *layout)
 {
-	const struct fact *function, *kind, *store = NULL;
-	struct facts facts = {0};
-	struct listing listing;
-	int error = v8_decode(build, V8_INTERNAL "11DeoptimizerC2E", CONSTRUCTOR_LENGTH, &listing);
+	const struct field_rule rules[] = {
+		{&layout->function, "a deopt's function", V8_DEOPTIMIZER, FACT_STORE,
+		 .stored = ORIGIN_ARG3},
+		{&layout->kind, "a deopt's kind", V8_DEOPTIMIZER, FACT_STORE,
+		 .stored = ORIGIN_ARG4},
+	};
+	const struct fact *store = NULL;
+	struct facts facts;
 
-	if (error)
-		return error;
-	flow_trace(&listing, &facts);
-	x86_free(&listing);
-	function = flow_store_of(&facts, ORIGIN_ARG3, ORIGIN_ARG1);
-	kind = flow_store_of(&facts, ORIGIN_ARG4, ORIGIN_ARG1);
-	if (function && kind) {
-		layout->function = function->place.offset;
-		layout->exit_number = layout->kind = kind->place.offset;
-	}
+	if (v8_derive(build, rules, COUNT_OF(rules)))
+		return -ENOTSUP;
+	/* The exit's number is the first field that starts as -1. */
+	layout->exit_number = layout->kind;
+	v8_trace(build, V8_DEOPTIMIZER, &facts);
 	while ((store = flow_next(&facts, store, FACT_STORE, ORIGIN_ARG1, 0)))
-		if (is_minus_one(store) && store->place.offset < layout->exit_number)
+		if (value_is(store->value, ORIGIN_CONSTANT, 0) &&
+		    (int32_t)store->value.offset == -1 && store->place.offset < layout->exit_number)
 			layout->exit_number = store->place.offset;
 	ARRAY_FREE(&facts.all);
 	if (layout->exit_number <= layout->function || layout->exit_number == layout->kind)
-		return fail(-ENOTSUP,
-			    "this build of V8 lays out its Deoptimizer in an unknown way");
+		return fail(-ENOTSUP, "cannot tell where this build of V8 keeps a deopt's exit");
 	return 0;
+}
+
+/* The code of these rules adds its offsets to tagged pointers. */
+static int derive_heap_field(const struct v8_build *build, struct field_rule rule)
+{
+	int error = v8_derive(build, &rule, 1);
+
+	++*rule.offset;
+	return error;
 }
 
 static int study_code(const struct v8_build *build, struct v8_deopt_layout *layout)
@@ -74,27 +70,38 @@ static int study_code(const struct v8_build *build, struct v8_deopt_layout *layo
 	};
 	const struct v8_offset optional[] = {
 		{"v8dbg_class_Code__flags__", &layout->code_flags},
-		{"v8dbg_class_Code__instruction_stream__", &layout->code_stream},
+		{"v8dbg_type_InstructionStream__", &layout->stream_type},
 		{"v8dbg_type_CodeWrapper__", &layout->code_wrapper_type},
 		{"v8dbg_DeoptimizationDataLiteralArrayIndex", &layout->literals_index},
 		{"v8dbg_DeoptimizationDataOptimizationIdIndex", &layout->number_index},
 		{"v8dbg_DeoptimizationDataInliningPositionsIndex", &layout->inlinings_index},
 	};
-	int error = v8_offsets_read(build, required, COUNT_OF(required));
+	const struct field_rule flags = {
+		&layout->code_flags, "the tier of code", V8_ATTACHED_KINDS, FACT_LOAD, 4,
+		.loads = 2};
+	struct field_rule relocations = {&layout->code_relocations,
+					 "relocations",
+					 V8_RELOCATIONS "6TaggedINS0_4CodeEEEi",
+					 FACT_LOAD,
+					 8,
+					 .object = ORIGIN_ARG2};
 
-	if (error)
-		return error;
 	/* Node 18 has these indexes, but no symbols for them. */
 	layout->literals_index = 2;
 	layout->number_index = 5;
 	layout->inlinings_index = 7;
 	for (size_t i = 0; i < COUNT_OF(optional); i++)
 		v8_offsets_read(build, &optional[i], 1);
+	if (!symbols_find(&build->symbols, relocations.function))
+		relocations.function = V8_RELOCATIONS "4CodeEi";
+	if (v8_offsets_read(build, required, COUNT_OF(required)) ||
+	    derive_heap_field(build, relocations) ||
+	    (!layout->code_flags && derive_heap_field(build, flags)))
+		return -ENOTSUP;
+	/* The first field that is not the relocations. Each deopt checks it. */
+	layout->code_data = layout->code_relocations == 8 ? 16 : 8;
 	layout->function_index = layout->number_index + 1;
 	layout->maglev_kind = sparkplug_kind + 1;
-	/* The relocations moved from a Code's first field to its stream's second. */
-	layout->relocations = layout->code_stream ? 0x10 : 8;
-	layout->code_data = layout->code_stream ? 8 : 0x10;
 	return 0;
 }
 
@@ -102,7 +109,7 @@ static int study_reasons(struct v8_build *build, struct v8_deopt_layout *layout)
 {
 	char name[REASON_SIZE];
 	int error = name_table_find(&build->deopt_reasons, build->image,
-				    symbols_find(&build->symbols, REASON_TO_STRING "16Deopt"));
+				    symbols_find(&build->symbols, V8_REASON_TO_STRING "16Deopt"));
 
 	if (error)
 		return error;
@@ -147,22 +154,23 @@ static void hook_lists(struct v8_build *build, const char *prefix, unsigned int 
 /* Without these, a lazy deopt's cause is merely unknown. */
 static void hook_invalidations(struct v8_build *build)
 {
-	const struct symbol *set_marked = symbols_find(&build->symbols, SET_MARKED);
+	const struct symbol *set_marked = symbols_find(&build->symbols, V8_SET_MARKED);
 
 	if (set_marked &&
 	    !name_table_find(&build->lazy_reasons, build->image,
-			     symbols_find(&build->symbols, REASON_TO_STRING "20Lazy"))) {
-		v8_hook_entries(build, SET_MARKED, KEEP_ARG(1) | KEEP_ARG(3),
+			     symbols_find(&build->symbols, V8_REASON_TO_STRING "20Lazy"))) {
+		v8_hook_entries(build, V8_SET_MARKED, KEEP_ARG(1) | KEEP_ARG(3),
 				(struct site){.hook = V8_HOOK_CODE_MARKED});
 		/* Unless the compiler has inlined it there, it sees broken dependencies too. */
-		if (any_calls(build, DEPENDENT_CODE "25MarkCodeForDeoptimizationE", set_marked) ||
-		    any_calls(build, DEPENDENT_CODE "17IterateAndCompactI", set_marked))
+		if (any_calls(build, V8_DEPENDENT_CODE "25MarkCodeForDeoptimizationE",
+			      set_marked) ||
+		    any_calls(build, V8_DEPENDENT_CODE "17IterateAndCompactI", set_marked))
 			return;
 	}
-	hook_lists(build, DEPENDENT_CODE "26DeoptimizeDependencyGroupsE", 3);
-	hook_lists(build, DEPENDENT_CODE "28DeoptimizeDependentCodeGroupE", 3);
-	hook_lists(build, DEPENDENT_CODE "25MarkCodeForDeoptimizationEPNS0_7Isolate", 3);
-	hook_lists(build, DEPENDENT_CODE "25MarkCodeForDeoptimizationENS_4base", 2);
+	hook_lists(build, V8_DEPENDENT_CODE "26DeoptimizeDependencyGroupsE", 3);
+	hook_lists(build, V8_DEPENDENT_CODE "28DeoptimizeDependentCodeGroupE", 3);
+	hook_lists(build, V8_DEPENDENT_CODE "25MarkCodeForDeoptimizationEPNS0_7Isolate", 3);
+	hook_lists(build, V8_DEPENDENT_CODE "25MarkCodeForDeoptimizationENS_4base", 2);
 }
 
 int v8_deopt_study(struct v8_build *build)
@@ -171,8 +179,8 @@ int v8_deopt_study(struct v8_build *build)
 
 	if (study_deoptimizer(build, layout) || study_code(build, layout) ||
 	    study_reasons(build, layout) ||
-	    !v8_hook_entries(build, V8_INTERNAL "11Deoptimizer22MaterializeHeapObjectsE",
-			     KEEP_ARG(1), (struct site){.hook = V8_HOOK_DEOPT}))
+	    !v8_hook_entries(build, V8_MATERIALIZE, KEEP_ARG(1),
+			     (struct site){.hook = V8_HOOK_DEOPT}))
 		return -ENOTSUP;
 	hook_invalidations(build);
 	return 0;
