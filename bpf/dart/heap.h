@@ -1,0 +1,231 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Reads Dart's heap. Objects move, so a name is copied at the hit that first needs it. */
+#ifndef JITSNOOP_DART_HEAP_H
+#define JITSNOOP_DART_HEAP_H
+
+#include "bpf/aggregate.h"
+
+#define UNREADABLE (-1)
+#define LINE_LIMIT (1 << 20)
+
+/* 0 if it cannot be read. */
+static __always_inline __u64 read_sized(__u64 address, __u32 size)
+{
+	__u64 value = 0;
+
+	bpf_probe_read_user(&value, size, (const void *)address);
+	return value;
+}
+
+static __always_inline __u64 word_at(__u64 base, __s32 offset)
+{
+	return read_sized(base + offset, sizeof(__u64));
+}
+
+static __always_inline __s32 int_at(__u64 base, __s32 offset)
+{
+	return (__s32)read_sized(base + offset, sizeof(__s32));
+}
+
+static __always_inline __u64 length_at(__u64 object, __s32 offset)
+{
+	return word_at(object, offset) >> 1; /* a Smi */
+}
+
+/* 0 for what is no heap pointer. */
+static __always_inline __s32 class_id(const struct reader_config *config, __u64 object)
+{
+	__u32 header;
+
+	if (!(object & 1))
+		return object ? 0 : UNREADABLE;
+	header = int_at(object, -1);
+	return header ? (__s32)(header >> config->class_id_shift) : UNREADABLE;
+}
+
+/* The target's data contradicts the offsets of a part. Returns 0. */
+VERIFIED_ONCE int part_fail(struct hit *hit, __u64 part)
+{
+	struct reader_config *config = hit ? hit_config(hit) : NULL;
+
+	if (!config || part >= DART_PART_COUNT)
+		return 0;
+	hit_lost(hit, LOST_FAILED_CHECK);
+	config->off[part] = true;
+	message_send(hit, DART_MESSAGE_PART_OFF, part, 0);
+	return 0;
+}
+
+/* Whether an object is of the class that a part's offsets promise. */
+static __always_inline bool class_check(struct hit *hit, __s32 found, __s32 expected, __u64 part)
+{
+	if (found == expected)
+		return true;
+	if (found == UNREADABLE)
+		hit_lost(hit, LOST_UNREADABLE);
+	else
+		part_fail(hit, part);
+	return false;
+}
+
+/* Puts a string into the message, at `used` of its bytes. Returns the new `used`, or -1. */
+VERIFIED_ONCE int text_append(struct hit *hit, const struct reader_config *config, __u64 slot,
+			      __u64 string, __u64 used)
+{
+	struct dart_names *names;
+	struct dart_text *text;
+	__u64 size;
+	__s32 found;
+
+	if (!hit || !config || slot >= DART_TEXT_COUNT ||
+	    used > sizeof(names->bytes) - DART_TEXT_LIMIT)
+		return -1;
+	names = (struct dart_names *)hit->message.data;
+	text = &names->texts[slot];
+	*text = (struct dart_text){.object = string};
+	found = class_id(config, string);
+	if (found == UNREADABLE)
+		return (int)used;
+	if (found != config->one_byte_string_cid && found != config->two_byte_string_cid)
+		return -1;
+	text->wide = found == config->two_byte_string_cid;
+	size = length_at(string, config->string_length) << text->wide;
+	if (size > DART_TEXT_LIMIT)
+		size = DART_TEXT_LIMIT;
+	if (bpf_probe_read_user(names->bytes + used, size,
+				(const void *)(string + config->string_data)))
+		return (int)used;
+	text->size = size;
+	text->copied = true;
+	return (int)(used + size);
+}
+
+static __always_inline struct dart_names *names_begin(struct hit *hit)
+{
+	__builtin_memset(hit->message.data, 0, offsetof(struct dart_names, bytes));
+	return (struct dart_names *)hit->message.data;
+}
+
+static __always_inline bool names_send(struct hit *hit, __u32 kind, __u64 id, __u64 used)
+{
+	return message_send(hit, kind, id, offsetof(struct dart_names, bytes) + used);
+}
+
+/* Leaves `position` alone unless the offset lies in the script's source. */
+VERIFIED_ONCE int position_find(const struct reader_config *config, __u64 script, __s32 offset,
+				struct dart_position *position)
+{
+	__u64 table, starts, count, line = 0;
+	__u32 line_start = 0, first, width;
+
+	if (!config || !position || !script || offset < 0)
+		return 0;
+	table = word_at(script, config->script_line_starts);
+	count = length_at(table, config->typed_data_length);
+	starts = word_at(table, config->typed_data_data);
+	if (count < 2 || count > LINE_LIMIT ||
+	    bpf_probe_read_user(&first, sizeof(first), (const void *)starts) || (__u16)first)
+		return 0;
+	/* The starts rise from 0, so their first four bytes tell how wide each is. */
+	width = first ? sizeof(__u16) : sizeof(__u32);
+#pragma nounroll
+	for (__u64 step = LINE_LIMIT / 2; step; step /= 2) {
+		__u32 start;
+
+		barrier_var(line);
+		if (line + step >= count)
+			continue;
+		start = read_sized(starts + (line + step) * width, width);
+		if (!start)
+			return 0;
+		if (start <= (__u32)offset) {
+			line += step;
+			line_start = start;
+		}
+	}
+	if (line + 1 < count) /* the last start is the end of the source */
+		*position = (struct dart_position){line + 1, offset - line_start + 1};
+	return 0;
+}
+
+struct home {
+	__u64 class;
+	__u64 script; /* 0 if it has none */
+};
+
+/* A function from a patch file or a mixin belongs to its class through a PatchClass. */
+VERIFIED_ONCE int home_find(struct hit *hit, const struct reader_config *config, __u64 function,
+			    struct home *home)
+{
+	__u64 owner;
+	__s32 found;
+
+	if (!hit || !config || !home)
+		return false;
+	owner = word_at(function, config->function_owner);
+	found = class_id(config, owner);
+	if (found == config->patch_class_cid) {
+		home->script = word_at(owner, config->patch_class_script);
+		owner = word_at(owner, config->patch_class_class);
+		found = class_id(config, owner);
+	} else {
+		home->script = word_at(owner, config->class_script);
+	}
+	home->class = owner;
+	if (class_id(config, home->script) != config->script_cid)
+		home->script = 0;
+	return class_check(hit, found, config->class_cid, DART_PART_NAMES);
+}
+
+VERIFIED_ONCE int function_send(struct hit *hit, const struct reader_config *config, __u64 function,
+				__u64 id)
+{
+	struct home home = {};
+	struct dart_names *names;
+	int used;
+
+	if (!hit || !config || !home_find(hit, config, function, &home))
+		return 0;
+	names = names_begin(hit);
+	position_find(config, home.script, int_at(function, config->function_start),
+		      &names->position);
+	used = text_append(hit, config, DART_TEXT_NAME, word_at(function, config->function_name),
+			   0);
+	used = text_append(hit, config, DART_TEXT_CLASS, word_at(home.class, config->class_name),
+			   used);
+	if (home.script)
+		used = text_append(hit, config, DART_TEXT_URL,
+				   word_at(home.script, config->script_url), used);
+	if (used < 0)
+		return part_fail(hit, DART_PART_NAMES);
+	return names_send(hit, NAME_FUNCTION, id, used);
+}
+
+/*
+ * The id of a function, whose name is sent if it is new. A function that the collector moves gets
+ * a second id with the same name; one that takes its place differs in its name or its start.
+ */
+VERIFIED_ONCE __u64 function_id(struct hit *hit, const struct reader_config *config, __u64 function)
+{
+	__u64 id;
+
+	if (!hit || !config || config->off[DART_PART_NAMES])
+		return 0;
+	id = id_mix(id_mix(function, 0), word_at(function, config->function_name));
+	id = id_mix(id, (__u32)int_at(function, config->function_start));
+	if (name_is_new(hit, NAME_FUNCTION, id))
+		function_send(hit, config, function, id);
+	return id;
+}
+
+/* The function in a handle, or 0. */
+static __always_inline __u64 function_in(struct hit *hit, const struct reader_config *config,
+					 __u64 handle, __u64 part)
+{
+	__u64 function = word_at(handle, config->handle_object);
+
+	return class_check(hit, class_id(config, function), config->function_cid, part) ? function
+											: 0;
+}
+
+#endif

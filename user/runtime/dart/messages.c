@@ -1,0 +1,153 @@
+#include "runtime/dart/messages.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+struct text {
+	char ascii[DART_TEXT_LIMIT + 1];
+	bool known;
+};
+
+/* Dart's identifiers and URLs are ASCII. */
+static void text_set(struct text *text, const uint8_t *bytes, size_t size, bool wide)
+{
+	size_t length = size >> wide;
+
+	for (size_t i = 0; i < length; i++) {
+		uint8_t low = bytes[i << wide];
+
+		text->ascii[i] = (char)(isascii(low) && !(wide && bytes[2 * i + 1]) ? low : '?');
+	}
+	text->ascii[length] = '\0';
+	text->known = true;
+}
+
+/* A page that the process has never touched is a snapshot's, and objects there never move. */
+static void text_fetch(struct text *text, const struct subject *subject, uint64_t string)
+{
+	const struct reader_config *config = subject->config;
+	uint8_t bytes[DART_TEXT_LIMIT];
+	uint32_t header;
+	uint64_t size;
+	int32_t class_id;
+	bool wide;
+
+	if (process_read(subject->process, string - 1, &header, sizeof(header)) ||
+	    process_read(subject->process, string + config->string_length, &size, sizeof(size)))
+		return;
+	class_id = (int32_t)(header >> config->class_id_shift);
+	wide = class_id == config->two_byte_string_cid;
+	size = MIN(size >> 1 << wide, sizeof(bytes));
+	if ((wide || class_id == config->one_byte_string_cid) &&
+	    !process_read(subject->process, string + config->string_data, bytes, size))
+		text_set(text, bytes, size, wide);
+}
+
+/* Private names carry their library's key, as in _Buffer@0150898. */
+static void drop_private_keys(char *name)
+{
+	char *kept = name;
+
+	while (*name) {
+		if (*name == '@' && isdigit(name[1]))
+			name += 1 + strspn(name + 1, "0123456789");
+		else
+			*kept++ = *name++;
+	}
+	*kept = '\0';
+}
+
+/* As in Dart's stack traces: `run`, `Parser.next`, `Parser.new`, `Parser.empty`. */
+static char *function_name(const char *class, const char *name)
+{
+	size_t class_length = strlen(class);
+
+	if (!strcmp(name, "<anonymous closure>"))
+		return must_format("%s", "");
+	if (!*class || !strcmp(class, "::"))
+		return must_format("%s", name);
+	if (!strncmp(name, class, class_length) && name[class_length] == '.')
+		return must_format("%s%s", name, name[class_length + 1] ? "" : "new");
+	return must_format("%s.%s", class, name);
+}
+
+static void put_function(struct subject *subject, uint64_t id, const struct text *texts,
+			 struct dart_position position)
+{
+	char *name = function_name(texts[DART_TEXT_CLASS].ascii, texts[DART_TEXT_NAME].ascii);
+	struct place place = {
+		.function =
+			texts[DART_TEXT_NAME].known && texts[DART_TEXT_CLASS].known ? name : NULL,
+		.source = texts[DART_TEXT_URL].known ? texts[DART_TEXT_URL].ascii : NULL,
+		.line = position.line,
+		.column = position.column,
+	};
+
+	names_put_function(subject->names, id, &place);
+	free(name);
+}
+
+void dart_receive_names(struct subject *subject, unsigned int kind, uint64_t id, const void *data,
+			size_t size)
+{
+	const size_t header_size = offsetof(struct dart_names, bytes);
+	struct text texts[DART_TEXT_COUNT] = {0};
+	size_t used = header_size;
+	struct dart_names names;
+	char *cause;
+
+	if (size < header_size)
+		return;
+	memcpy(&names, data, header_size);
+	for (int slot = 0; slot < DART_TEXT_COUNT; slot++) {
+		const struct dart_text *text = &names.texts[slot];
+
+		if (text->size > MIN(size - used, DART_TEXT_LIMIT))
+			return;
+		if (text->copied)
+			text_set(&texts[slot], (const uint8_t *)data + used, text->size,
+				 text->wide);
+		else if (text->object)
+			text_fetch(&texts[slot], subject, text->object);
+		used += text->size;
+	}
+	drop_private_keys(texts[DART_TEXT_NAME].ascii);
+	drop_private_keys(texts[DART_TEXT_CLASS].ascii);
+	if (kind == NAME_FUNCTION) {
+		put_function(subject, id, texts, names.position);
+		return;
+	}
+	cause = must_format("%s%s", kind == DART_MESSAGE_FIELD ? "field guard changed: " : "",
+			    texts[DART_TEXT_NAME].known ? texts[DART_TEXT_NAME].ascii : "?");
+	names_put_text(subject->names, NAME_BAILOUT, id, cause, strlen(cause));
+	free(cause);
+}
+
+void dart_receive_deopt(struct subject *subject, const struct dart_build *build, uint64_t id,
+			const void *data, size_t size)
+{
+	struct place frames[DART_FRAME_LIMIT] = {0};
+	struct dart_deopt deopt;
+	char reason[64];
+
+	if (size != sizeof(deopt))
+		return;
+	memcpy(&deopt, data, size);
+	if (deopt.frame_count > DART_FRAME_LIMIT ||
+	    dart_deopt_reason(build, deopt.reason, reason, sizeof(reason)))
+		return;
+	for (int i = 0; i < deopt.frame_count; i++) {
+		const struct place *function =
+			names_function(subject->names, deopt.frames[i].function);
+
+		if (function)
+			frames[i] = (struct place){.function = function->function,
+						   .source = function->source,
+						   .line = deopt.frames[i].position.line,
+						   .column = deopt.frames[i].position.column};
+	}
+	names_put_deopt(subject->names, id, deopt.lazy ? DEOPT_LAZY : DEOPT_EAGER, reason, frames,
+			deopt.frame_count);
+}
