@@ -27,9 +27,13 @@ class Square extends Shape {
 
 Shape shape = Shape();
 
+// Square is loaded only when this is compiled. Until then, Shape has no subclass.
+@pragma('vm:never-inline')
+Shape square() => Square();
+
 @pragma('vm:never-inline')
 void change(bool now) {
-  if (now) shape = Square();
+  if (now) shape = square();
 }
 
 @pragma('vm:never-inline')
@@ -73,7 +77,7 @@ Future<void> main(List<String> arguments) async {
     stdin.readLineSync();
   }
   if (!arguments.contains('again')) {
-    print(work());
+    print(work() + work());
     return;
   }
   var open = true;

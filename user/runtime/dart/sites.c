@@ -268,13 +268,12 @@ static void for_deopts(struct planner *planner)
 {
 	struct dart_vm *vm = planner->vm;
 	const struct vm_function *frame = vm_function(vm, "DeferredRetAddr::Materialize");
-	struct vm_spot deopt = vm_call(vm, vm_function(vm, "DRT_DeoptimizeMaterialize"),
-				       "DeoptContext::MaterializeDeferredObjects", 0);
+	const struct vm_function *entry = vm_function(vm, "DRT_DeoptimizeMaterialize");
 
-	at(planner, deopt, DART_DEOPT_BEGIN, 0);
+	at(planner, vm_call(vm, entry, "DeoptContext::MaterializeDeferredObjects", 0), DART_DEOPT_BEGIN, 0);
 	at(planner, vm_call(vm, frame, "Compiler::EnsureUnoptimizedCode", 0), DART_DEOPT_FRAME, 0);
 	after(planner, vm_call(vm, frame, "Code::GetPcForDeoptId", 0), DART_DEOPT_POSITION, 0);
-	after(planner, deopt, DART_DEOPT_END, 0);
+	at(planner, vm_call(vm, entry, "StackZone::~StackZone", 0), DART_DEOPT_END, 0);
 }
 
 void dart_find_sites(struct dart_build *build, struct dart_vm *vm, enum dart_part part)
