@@ -32,7 +32,7 @@ VERIFIED_ONCE int zone_read(struct hit *hit, const struct reader_config *config,
 	used = word_at(compile->key, config->zone_used);
 	if (!used)
 		return 0;
-	if (used >= compile->held && used % 8 == 0 && used < DART_ZONE_LIMIT)
+	if (used >= compile->held && used < DART_ZONE_LIMIT)
 		return compile_memory(compile, used, used);
 	compile->allocated = UNKNOWN;
 	return part_fail(hit, DART_PART_MEMORY);

@@ -188,7 +188,7 @@ static bool changes_kept(const cs_insn *instruction, unsigned int keep)
 	return false;
 }
 
-static bool is_jumped_to(const struct listing *listing, uint64_t address)
+bool x86_is_jumped_to(const struct listing *listing, uint64_t address)
 {
 	for (size_t i = 0; i < listing->count; i++)
 		if (x86_branch_target(&listing->items[i]) == address)
@@ -201,7 +201,7 @@ uint64_t x86_slide(const struct listing *listing, size_t from, unsigned int keep
 	for (size_t i = from; i < listing->count; i++) {
 		const cs_insn *instruction = &listing->items[i];
 
-		if (i > from && is_jumped_to(listing, instruction->address))
+		if (i > from && x86_is_jumped_to(listing, instruction->address))
 			break;
 		if (x86_is_emulated(instruction->bytes, instruction->size))
 			return instruction->address;

@@ -25,6 +25,7 @@ x86_reg x86_whole_register(x86_reg part);
 bool x86_writes(const cs_insn *instruction, x86_reg whole);
 /* Where a direct call or jump leads, or 0. */
 uint64_t x86_branch_target(const cs_insn *instruction);
+bool x86_is_jumped_to(const struct listing *listing, uint64_t address);
 /* The address that a rip-relative or absolute memory operand names, or 0. */
 uint64_t x86_memory_address(const cs_insn *instruction, const cs_x86_op *operand);
 

@@ -100,21 +100,23 @@ static void for_compiles(struct planner *planner)
 }
 
 /*
- * After too many deopts the VM clears a bit of the function, which is in rax. That happens once,
- * so it does not matter that the instruction is single-stepped.
+ * After too many deopts the VM clears a bit of the function, which is in rax. The kernel refuses
+ * a locked instruction, so the probe is on the next; it is single-stepped, once for a function.
  */
 static void at_barring(struct planner *planner)
 {
 	const struct listing *code =
 		&vm_function(planner->vm, "Compiler::CanOptimizeFunction")->code;
 
-	for (size_t i = 0; i < code->count; i++) {
-		const cs_insn *instruction = &code->items[i];
+	for (size_t i = 1; i < code->count; i++) {
+		const cs_insn *instruction = &code->items[i - 1];
 
 		if (instruction->id == X86_INS_AND &&
 		    instruction->detail->x86.prefix[0] == X86_PREFIX_LOCK &&
-		    vm_operand(instruction, 0)->mem.base == X86_REG_RAX)
-			add(planner, instruction->address, DART_BARRED, 0);
+		    vm_operand(instruction, 0)->mem.base == X86_REG_RAX &&
+		    code->items[i].id == X86_INS_MOV &&
+		    !x86_is_jumped_to(code, code->items[i].address))
+			add(planner, code->items[i].address, DART_BARRED, 0);
 	}
 }
 
@@ -270,7 +272,8 @@ static void for_deopts(struct planner *planner)
 	const struct vm_function *frame = vm_function(vm, "DeferredRetAddr::Materialize");
 	const struct vm_function *entry = vm_function(vm, "DRT_DeoptimizeMaterialize");
 
-	at(planner, vm_call(vm, entry, "DeoptContext::MaterializeDeferredObjects", 0), DART_DEOPT_BEGIN, 0);
+	at(planner, vm_call(vm, entry, "DeoptContext::MaterializeDeferredObjects", 0),
+	   DART_DEOPT_BEGIN, 0);
 	at(planner, vm_call(vm, frame, "Compiler::EnsureUnoptimizedCode", 0), DART_DEOPT_FRAME, 0);
 	after(planner, vm_call(vm, frame, "Code::GetPcForDeoptId", 0), DART_DEOPT_POSITION, 0);
 	at(planner, vm_call(vm, entry, "StackZone::~StackZone", 0), DART_DEOPT_END, 0);
