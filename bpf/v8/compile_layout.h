@@ -184,6 +184,7 @@ struct v8_quick_compile {
 	__u64 began_ns;
 	__u64 function; /* for JavaScript, a handle to the SFI until the end */
 	__u64 zone;
+	__u64 key; /* of its stand-in among the compiles in flight, or 0 */
 	__u32 epoch;
 };
 
@@ -191,6 +192,7 @@ struct v8_compile_thread {
 	__u64 current; /* the key of the compile that this thread worked on last */
 	struct v8_quick_compile quick;
 	__u32 wasm_index;
+	__u32 wasm_body_size;
 	bool has_wasm_index;
 	struct v8_block job;
 	struct v8_block stats;

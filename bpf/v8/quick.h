@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
  * Ignition, Sparkplug and Liftoff. Their compiles are many and take microseconds, so they live in
- * the thread's state and never in the table of those in flight.
+ * the thread's state and not in the table of those in flight.
  */
 #ifndef JITSNOOP_V8_QUICK_H
 #define JITSNOOP_V8_QUICK_H
@@ -61,6 +61,8 @@ VERIFIED_ONCE int v8_quick_end(struct hit *hit, struct reader_config *config, __
 		.code_bytes = code_bytes,
 	};
 	quick->tier = 0;
+	if (quick->key)
+		compile_drop(hit, quick->key);
 
 	/* Only now, so that the cost of reading a name is not in the compile's time. */
 	if (sample.tier != V8_WASM_LIFTOFF) {

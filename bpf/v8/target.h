@@ -4,16 +4,14 @@
 #define JITSNOOP_V8_TARGET_H
 
 #include "bpf/aggregate.h"
+#include "bpf/v8/strings.h"
 
 #define V8_READ(into, address) (!bpf_probe_read_user(into, sizeof(*(into)), (void *)(address)))
 
 /* 0 if it cannot be read. */
 static __always_inline __u64 v8_pointer_at(__u64 address)
 {
-	__u64 pointer;
-
-	bpf_probe_read_user(&pointer, sizeof(pointer), (void *)address);
-	return pointer;
+	return v8_peek(NULL, address, sizeof(__u64));
 }
 
 static __always_inline struct v8_compile *v8_part(struct compile *compile)

@@ -7,6 +7,8 @@
 #include "bpf/v8/quick.h"
 
 #define V8_WASM_BODY_LIMIT 7654321 /* the specification's, for one function */
+/* Liftoff can take long, and much memory, for a body of this size. It is then shown in flight. */
+#define V8_WASM_LARGE_BODY 8192
 
 struct v8_function_body {
 	__u64 signature;
@@ -18,10 +20,7 @@ struct v8_function_body {
 /* WasmCompilationUnit::ExecuteCompilation(). A unit starts with its function's index. */
 static __always_inline void v8_wasm_unit(struct hit *hit, __u64 unit)
 {
-	struct v8_compile_thread *thread = &hit->own.compile;
-
-	thread->has_wasm_index = V8_READ(&thread->wasm_index, unit);
-	thread->quick.tier = 0;
+	hit->own.compile.has_wasm_index = V8_READ(&hit->own.compile.wasm_index, unit);
 }
 
 /* Sends its name if that is new. 0 if the body makes no sense. */
@@ -38,6 +37,7 @@ VERIFIED_ONCE __u64 v8_wasm_function_id(struct hit *hit, struct reader_config *c
 		v8_check_fails(hit, config, V8_CHECK_WASM_BODY);
 		return 0;
 	}
+	hit->own.compile.wasm_body_size = body.end - body.start;
 	id = id_mix(id_mix(id_mix(body.start, 0), body.end), hit->own.compile.wasm_index);
 	if (!name_is_new(hit, V8_MESSAGE_WASM_FUNCTION, id))
 		return id;
@@ -77,18 +77,22 @@ VERIFIED_ONCE int v8_wasm_begin(struct hit *hit, struct reader_config *config, _
 	zone = v8_outer_zone(config, &layout->zone, stack);
 	if (entry == V8_WASM_ENTRY_LIFTOFF) {
 		v8_quick_begin(hit, V8_WASM_LIFTOFF, function, zone);
-		return 0;
+		if (hit->own.compile.wasm_body_size < V8_WASM_LARGE_BODY)
+			return 0;
+		hit->own.compile.quick.key = stack;
+		compile = compile_begin(hit, stack, V8_WASM_LIFTOFF, function, COMPILE_SHEDDABLE);
+	} else {
+		hit->own.compile.has_wasm_index = false;
+		hit->own.compile.current = stack;
+		compile = compile_begin(hit, stack, V8_WASM_TURBOFAN, function, 0);
 	}
-
-	hit->own.compile.has_wasm_index = false;
-	hit->own.compile.current = stack;
-	compile = compile_begin(hit, stack, V8_WASM_TURBOFAN, function, 0);
 	if (!compile)
 		return 0;
 	v8_part(compile)->zone = zone;
 	v8_part(compile)->zone_name = layout->zone.name;
 	v8_part(compile)->stage = V8_STAGE_EXECUTE;
-	v8_first_group(hit, compile, V8_GROUP_WASM_INITIALIZING);
+	if (entry != V8_WASM_ENTRY_LIFTOFF)
+		v8_first_group(hit, compile, V8_GROUP_WASM_INITIALIZING);
 	return 0;
 }
 

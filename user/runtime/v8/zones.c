@@ -146,7 +146,7 @@ void v8_zones_inspect(struct subject *subject, struct sightings *sightings)
 		uint64_t sum = 0;
 
 		/* Without its ZoneStats, an optimising compile of WebAssembly shows only a part. */
-		if (!own->zone || (!own->job && !own->group) ||
+		if (!own->zone || (sighting->tier == V8_WASM_TURBOFAN && !own->group) ||
 		    add_zone(subject, own->zone, own->zone_name, &sum) ||
 		    (own->zone_stats && add_zone_stats(subject, own->zone_stats, &sum)))
 			continue;
