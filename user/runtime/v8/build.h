@@ -11,6 +11,7 @@
 
 /* How the mangled names of v8::internal start. */
 #define V8_INTERNAL "_ZN2v88internal"
+#define V8_INTERNAL_CONST "_ZNK2v88internal" /* of a const method */
 #define V8_COMPILER V8_INTERNAL "8compiler"
 #define V8_MAGLEV_NAMESPACE V8_INTERNAL "6maglev"
 

@@ -87,8 +87,8 @@ static int study_turbofan(struct v8_build *build)
 	while (printer && !strstr(printer->name, "10ArchOpcodeE"))
 		printer = symbols_next(&build->symbols, PRINT_OPCODE, printer);
 	if (name_table_find(&build->opcodes, build->image, printer) ||
-	    derive_assembler(build, GENERATOR "22AssembleSourcePositionENS0_14SourcePositionE",
-			     ORIGIN_ARG1, &layout->generator_buffer, &layout->assembler_pc))
+	    derive_assembler(build, GENERATOR "23AssembleDeoptimizerCallE", ORIGIN_ARG1,
+			     &layout->generator_buffer, &layout->assembler_pc))
 		return -ENOTSUP;
 	hook_out_of_line_code(build);
 	return v8_hook(build, GENERATOR "23AssembleArchInstructionE", KEEP_ARG(1) | KEEP_ARG(2),

@@ -96,6 +96,9 @@ int v8_hook(struct v8_build *build, const char *prefix, unsigned int keep, enum 
 
 void v8_give_up(struct v8_build *build, enum signal signal, const char *what)
 {
-	if (!build->signals[signal])
-		build->signals[signal] = must_format("no %s: %s", what, failure());
+	char *before = build->signals[signal];
+
+	build->signals[signal] = must_format("%s%sno %s: %s", before ? before : "",
+					     before ? "; " : "", what, failure());
+	free(before);
 }

@@ -35,7 +35,7 @@ bool v8_is_virtual_call(const cs_insn *instruction);
 int v8_hook(struct v8_build *build, const char *prefix, unsigned int keep, enum site_class class,
 	    enum v8_hook hook, uint32_t arg);
 
-/* Says that `what` is missing from a signal because of failure(), unless it has a reason already.
+/* Says that `what` is missing from a signal because of failure().
  */
 void v8_give_up(struct v8_build *build, enum signal signal, const char *what);
 

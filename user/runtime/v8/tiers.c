@@ -10,6 +10,7 @@
 #define TURBOFAN_JOB V8_COMPILER "22PipelineCompilationJob"
 #define TURBOFAN_INFO V8_INTERNAL "24OptimizedCompilationInfo"
 #define MAGLEV_JOB V8_MAGLEV_NAMESPACE "20MaglevCompilationJob"
+#define MAGLEV_JOB_CONST V8_INTERNAL_CONST "6maglev20MaglevCompilationJob"
 #define IGNITION_JOB V8_INTERNAL "11interpreter25InterpreterCompilationJob"
 #define SPARKPLUG V8_INTERNAL "8baseline16BaselineCompiler"
 #define FACTORY V8_INTERNAL "11FactoryBaseINS0_"
@@ -96,11 +97,12 @@ static int study_maglev(struct v8_build *build)
 {
 	struct v8_job_layout *job = &build->config.compile.maglev;
 	const struct field_rule rules[] = {
-		{&job->info, "a Maglev job's info", MAGLEV_JOB "8functionE", FACT_LOAD, .size = 8},
-		{&job->info_function, "a Maglev job's function", MAGLEV_JOB "8functionE", FACT_LOAD,
-		 .size = 8, .loads = 1},
-		{&job->info_osr, "a Maglev job's OSR offset", MAGLEV_JOB "10osr_offsetE", FACT_LOAD,
-		 .size = 4, .loads = 1},
+		{&job->info, "a Maglev job's info", MAGLEV_JOB_CONST "8functionE", FACT_LOAD,
+		 .size = 8},
+		{&job->info_function, "a Maglev job's function", MAGLEV_JOB_CONST "8functionE",
+		 FACT_LOAD, .size = 8, .loads = 1},
+		{&job->info_osr, "a Maglev job's OSR offset", MAGLEV_JOB_CONST "10osr_offsetE",
+		 FACT_LOAD, .size = 4, .loads = 1},
 		{&job->zone_stats, "a Maglev job's ZoneStats", MAGLEV_JOB "D1E", FACT_CALL,
 		 .size = 0},
 	};
@@ -143,8 +145,9 @@ static int study_turbofan(struct v8_build *build)
 	const struct field_rule rules[] = {
 		{&job->info, "a Turbofan job's info",
 		 V8_INTERNAL "22TurbofanCompilationJob17AbortOptimizationE", FACT_LOAD, .size = 8},
-		{&job->info_function, "a Turbofan job's function", TURBOFAN_INFO "12GetDebugNameE",
-		 FACT_LOAD, .size = 8, .object = ORIGIN_ARG2},
+		{&job->info_function, "a Turbofan job's function",
+		 V8_INTERNAL_CONST "24OptimizedCompilationInfo12GetDebugNameE", FACT_LOAD,
+		 .size = 8, .object = ORIGIN_ARG2},
 		{&job->info_osr, "a Turbofan job's OSR offset",
 		 TURBOFAN_INFO "C1EPNS0_4ZoneEPNS0_7IsolateE", FACT_STORE, .size = 4,
 		 .stored = ORIGIN_ARG7},

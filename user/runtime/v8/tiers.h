@@ -18,6 +18,8 @@
 	V8_INTERNAL "18SharedFunctionInfo19DisableOptimizationE", \
 	V8_COMPILER "22PipelineCompilationJob", \
 	V8_MAGLEV_NAMESPACE "20MaglevCompilationJob", \
+	V8_INTERNAL_CONST "6maglev20MaglevCompilationJob", \
+	V8_INTERNAL_CONST "24OptimizedCompilationInfo12GetDebugNameE", \
 	V8_MAGLEV_NAMESPACE "21MaglevCompilationInfoC", \
 	V8_INTERNAL "4wasm19WasmCompilationUnit18ExecuteCompilationE", \
 	V8_INTERNAL "4wasm25ExecuteLiftoffCompilationE", \

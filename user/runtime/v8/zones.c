@@ -6,7 +6,7 @@
 #include "model/failure.h"
 #include "runtime/v8/derive.h"
 
-#define ZONE_STATS V8_COMPILER "9ZoneStats"
+#define ZONE_STATS V8_INTERNAL_CONST "8compiler9ZoneStats"
 #define SUM_OF_ZONES ZONE_STATS "24GetCurrentAllocatedBytesE"
 #define SUM_LENGTH 64 /* instructions */
 #define PLAUSIBLE_BYTES (1ULL << 40)

@@ -7,7 +7,8 @@
 /* clang-format off */
 #define V8_ZONE_SYMBOLS \
 	V8_INTERNAL "4ZoneC", \
-	V8_COMPILER "9ZoneStats"
+	V8_COMPILER "9ZoneStats", \
+	V8_INTERNAL_CONST "8compiler9ZoneStats"
 /* clang-format on */
 
 void v8_zones_study(struct v8_build *build);
