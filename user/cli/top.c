@@ -10,6 +10,8 @@
 #include "cli/output.h"
 #include "cli/session.h"
 #include "model/failure.h"
+#include "target/files.h"
+#include "target/system.h"
 #include "view/live/live.h"
 #include "view/live/terminal.h"
 #include "view/text.h"
@@ -78,8 +80,7 @@ static void on_keys(evutil_socket_t fd, short what, void *context)
 
 static int run_screen(struct top *top, uint64_t interval_ns)
 {
-	struct timeval period = {(time_t)(interval_ns / NS_PER_SECOND),
-				 (suseconds_t)(interval_ns % NS_PER_SECOND / 1000)};
+	struct timeval period = timeval_of(interval_ns);
 	struct event_base *events = session_events(top->session);
 	struct event *resize = evsignal_new(events, SIGWINCH, on_resize, top);
 	struct event *tick = event_new(events, -1, EV_PERSIST, on_tick, top);
@@ -123,16 +124,35 @@ static int watch(const struct options *options, struct output *output, int log,
 	return session_close(top.session, error ? print_failure() : EXIT_SUCCESS);
 }
 
-/* The log stays if there is something in it, or if the command may still write to it. */
+/* It belongs to the user who called sudo. */
+static int create_log(char *path)
+{
+	struct user caller, previous;
+	bool switches = user_behind_sudo(&caller);
+	int log = switches ? rights_assume(&caller, &previous) : 0;
+
+	if (!log) {
+		log = mkostemps(path, strlen(".log"), O_CLOEXEC | O_APPEND);
+		log = log < 0 ? -errno : log;
+		if (switches)
+			rights_restore(&previous);
+	}
+	if (log < 0)
+		return fail(log,
+			    "cannot create a log of the command's output like %s: %s; set TMPDIR",
+			    path, strerror(-log));
+	return log;
+}
+
+/* The log stays if there is something in it. */
 static int watch_with_log(const struct options *options, struct output *output)
 {
 	const char *folder = getenv("TMPDIR");
 	char *path = must_format("%s/jitsnoop-XXXXXX.log", folder && *folder ? folder : "/tmp");
-	int log = mkostemps(path, strlen(".log"), O_CLOEXEC | O_APPEND), status;
+	int log = create_log(path), status;
 	struct stat written;
 
 	if (log < 0) {
-		fail(-errno, "cannot create %s for the command's output: %m; set TMPDIR", path);
 		free(path);
 		return print_failure();
 	}

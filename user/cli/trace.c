@@ -1,9 +1,8 @@
 /* jitsnoop trace: a timeline for Perfetto. */
-#include <time.h>
-
 #include "cli/output.h"
 #include "cli/session.h"
 #include "model/words.h"
+#include "target/system.h"
 #include "view/summary.h"
 #include "view/trace/trace.h"
 
@@ -18,7 +17,7 @@ static void on_event(void *context, const struct event *event)
 	struct tracer *tracer = context;
 
 	trace_add(tracer->trace, event);
-	if (ferror(tracer->output.file))
+	if (ferror(tracer->output.file) && tracer->session)
 		session_stop(tracer->session);
 }
 
@@ -47,21 +46,22 @@ int command_trace(const struct options *options)
 	struct session_setup setup = {.listener = {.context = &tracer, .on_event = on_event}};
 	const struct snapshot *totals;
 	struct trace_counts counts;
-	struct timespec now;
 	int error;
 
 	if (output_open(&tracer.output, options->output))
 		return print_failure();
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	tracer.trace = trace_new(tracer.output.file, clock_ns(CLOCK_MONOTONIC));
 	if (session_open(options, &setup, &tracer.session)) {
+		trace_free(tracer.trace);
 		output_discard(&tracer.output);
 		return print_failure();
 	}
-	tracer.trace = trace_new(tracer.output.file, now.tv_sec * NS_PER_SECOND + now.tv_nsec);
-	if (!output_publish(&tracer.output))
-		session_run(tracer.session);
+	if (output_publish(&tracer.output))
+		session_stop(tracer.session);
+	session_run(tracer.session);
 	totals = session_totals(tracer.session);
 	counts = trace_finish(tracer.trace, totals);
+	trace_free(tracer.trace);
 	error = output_close(&tracer.output);
 	if (!error)
 		print_summary(totals, counts, options->output);

@@ -14,6 +14,7 @@
 #define PRINTED_WIDTH 116 /* where there is no terminal to fit */
 #define FIGURE_WIDTH 8
 #define CURVE_LABEL_WIDTH 26
+#define WIDEST_POINT 4
 
 static int drawing_width(const struct page *page)
 {
@@ -207,25 +208,29 @@ static struct curve make_curve(const struct scope *scope, int width)
 
 void curve_draw(struct page *page, const struct scope *scope, int height)
 {
-	struct curve curve = make_curve(scope, MAX(1, drawing_width(page) - CURVE_LABEL_WIDTH));
-	size_t top = page->lines.count;
+	int room = MAX(1, drawing_width(page) - CURVE_LABEL_WIDTH);
+	struct curve curve = make_curve(scope, room);
+	size_t top = page->lines.count, stretch = MIN(room / curve.count, WIDEST_POINT);
 
 	if (height == 1) {
-		page_line(page, STYLE_STRONG, "Compiling ");
-		page_append(page, STYLE_PLAIN, "%s/s peak", DURATION(curve.peak));
+		page_line(page, STYLE_STRONG, "Warm-up ");
+		page_append(page, STYLE_PLAIN, "peak %s/s", DURATION(curve.peak));
 	} else {
-		page_line(page, STYLE_STRONG, "Compile time per second");
+		page_line(page, STYLE_STRONG, "Warm-up");
+		page_line(page, STYLE_PLAIN, "compile time per second");
 		page_line(page, STYLE_PLAIN, "peak %s", DURATION(curve.peak));
-		page_line(page, STYLE_PLAIN, "%s s, %s s a column", COUNT(curve.seconds),
-			  COUNT(curve.step));
+		page_line(page, STYLE_PLAIN, "%s s from left to right", COUNT(curve.seconds));
 	}
 	for (int line = 0; line < height; line++) {
+		int floor = (height - 1 - line) * EIGHTHS;
+
 		page_put(page, top + line, CURVE_LABEL_WIDTH - 1, STYLE_PLAIN, "|");
-		for (size_t i = 0; i < curve.count; i++)
-			page_put(page, top + line, 0, STYLE_CHART,
-				 column_cell(
-					 to_scale(curve.points[i], curve.peak, height * EIGHTHS) -
-					 (height - 1 - line) * EIGHTHS));
+		for (size_t i = 0; i < curve.count * stretch; i++) {
+			int level =
+				to_scale(curve.points[i / stretch], curve.peak, height * EIGHTHS);
+
+			page_put(page, top + line, 0, STYLE_CHART, column_cell(level - floor));
+		}
 	}
 	page_set_height(page, top + height);
 	free(curve.points);

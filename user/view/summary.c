@@ -189,11 +189,37 @@ void summary_threads(struct page *page, const struct target *target)
 	free(threads);
 }
 
+/* A recording may hold a cause that is not here. */
+static const char *explain_loss(const char *cause)
+{
+	static const char *const causes[][2] = {
+		{"tier_limit", "compiles of tiers that found no room"},
+		{"phase_limit", "runs of phases that found no room"},
+		{"function_limit", "events missing from the function table; raise --max-functions"},
+		{"deopt_limit", "deopts at sites that found no room; raise --max-functions"},
+		{"code_limit", "instructions of tags that found no room"},
+		{"in_flight_limit", "compiles that began with too many others under way"},
+		{"phase_depth", "phases nested too deeply"},
+		{"abandoned", "compiles or phases whose end never came"},
+		{"names", "names that came faster than they were read; their figures count"},
+		{"trace_events", "timeline events that came faster than they were written"},
+		{"unreadable", "events whose data could not be read"},
+		{"failed_check", "events whose data made no sense"},
+		{"thread_state", "probe hits for which the kernel had no memory"},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(causes); i++)
+		if (!strcmp(causes[i][0], cause))
+			return causes[i][1];
+	return "events";
+}
+
 void summary_losses(struct page *page, const struct snapshot *snapshot)
 {
 	ARRAY_FOR_EACH(loss, &snapshot->lost) {
 		label(page, STYLE_ALERT, "Lost");
-		page_wrap(page, 2, STYLE_PLAIN, "%s %s", COUNT(loss->count), loss->cause);
+		page_wrap(page, 2, STYLE_PLAIN, "%s %s (%s)", COUNT(loss->count),
+			  explain_loss(loss->cause), loss->cause);
 	}
 }
 

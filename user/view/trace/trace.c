@@ -25,6 +25,9 @@
 /* Microseconds keep their three decimals for eleven days. */
 #define JSON_FLAGS (JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15))
 
+/* It waits for the first record, so that a run that fails to start writes nothing. */
+#define FILE_START "{\"displayTimeUnit\":\"ns\",\"traceEvents\":["
+
 struct thread_key {
 	int pid;
 	int tid;
@@ -75,7 +78,6 @@ struct trace *trace_new(FILE *out, uint64_t origin_ns)
 	struct trace *trace = must_alloc(sizeof(*trace));
 
 	*trace = (struct trace){.out = out, .origin_ns = origin_ns};
-	fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", out);
 	return trace;
 }
 
@@ -113,7 +115,7 @@ static void write_record(struct trace *trace, json_t *record)
 	char line[1024];
 	size_t length = json_dumpb(record, line, sizeof(line), JSON_FLAGS);
 
-	fputs(trace->has_events ? ",\n" : "\n", trace->out);
+	fputs(trace->has_events ? ",\n" : FILE_START "\n", trace->out);
 	trace->has_events = true;
 	/* json_dumpf() makes a call of stdio for each token. */
 	if (length <= sizeof(line))
@@ -289,6 +291,14 @@ static void forget_compile(struct trace *trace, struct compile *compile)
 	free(compile);
 }
 
+static void forget_compiles(struct trace *trace)
+{
+	struct compile *compile, *next;
+
+	HASH_ITER(hh, trace->compiles, compile, next)
+		forget_compile(trace, compile);
+}
+
 static void take_names(struct compile *compile, const struct event *event)
 {
 	json_decref(compile->names);
@@ -461,12 +471,8 @@ void trace_add(struct trace *trace, const struct event *event)
 struct trace_counts trace_finish(struct trace *trace, const struct snapshot *totals)
 {
 	json_t *lost = json_object();
-	struct trace_counts counts;
 
-	while (trace->compiles)
-		forget_compile(trace, trace->compiles);
-	while (trace->threads)
-		forget_thread(trace, trace->threads);
+	forget_compiles(trace);
 	set(lost, "trace_overlap",
 	    trace->counts.dropped ? figure_value(trace->counts.dropped) : NULL);
 	ARRAY_FOR_EACH(loss, &totals->lost) {
@@ -479,11 +485,16 @@ struct trace_counts trace_finish(struct trace *trace, const struct snapshot *tot
 			      new_record("i", json_string("jitsnoop lost events"),
 					 (struct thread_key){0}, trace->last_ns, json_incref(lost)),
 			      "lost", "g");
-	fputs("\n],\"metadata\":{\"lost\":", trace->out);
+	fprintf(trace->out, "%s\n],\"metadata\":{\"lost\":", trace->has_events ? "" : FILE_START);
 	json_dumpf(lost, trace->out, JSON_FLAGS);
 	fputs("}}\n", trace->out);
 	json_decref(lost);
-	counts = trace->counts;
+	return trace->counts;
+}
+
+void trace_free(struct trace *trace)
+{
+	forget_compiles(trace);
+	HASH_FREE_ALL(trace->threads);
 	free(trace);
-	return counts;
 }

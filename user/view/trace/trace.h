@@ -16,7 +16,8 @@ struct trace_counts {
 /* The timeline starts at `origin_ns` of the events' clock. Write errors show in ferror(). */
 struct trace *trace_new(FILE *out, uint64_t origin_ns);
 void trace_add(struct trace *trace, const struct event *event);
-/* Ends the file with the losses of the run's last snapshot, and frees the trace. */
+/* Ends the file with the losses of the run's last snapshot. */
 struct trace_counts trace_finish(struct trace *trace, const struct snapshot *totals);
+void trace_free(struct trace *trace);
 
 #endif
