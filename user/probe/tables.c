@@ -296,7 +296,10 @@ void tables_read_in_flight(struct collector *collector)
 	bool any = false;
 
 	FOR_EACH_TARGET(target, collector) {
-		target->compiles.count = 0;
+		/* The first walk after its end takes a target's entries out of the map. */
+		if (!target->compiles_are_final)
+			target->compiles.count = 0;
+		target->compiles_are_final = target->watch->ended_ns;
 		any |= target->state->used[TABLE_IN_FLIGHT] > 0;
 	}
 	if (any)

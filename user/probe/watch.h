@@ -19,6 +19,7 @@ struct probed {
 	ARRAY(struct compile) compiles; /* in flight, likewise */
 	struct sightings sightings;	/* likewise */
 	uint64_t sighted_ns;
+	bool compiles_are_final;
 	bool rereading;	    /* its rows are being read */
 	uint64_t hits_read; /* by the last reading of its rows */
 	uint64_t hits_ticked;
