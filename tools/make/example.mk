@@ -18,5 +18,9 @@ $(BUILD)/libtoy.so: $(TOY)/work.c $(TOY_HEADERS)
 	$(call step,CC)
 	$(Q)$(TOY_CC) -shared -fPIC
 
+$(BUILD)/header-cases: tests/workloads/header/cases.c usdt/jitsnoop.h
+	$(call step,CC)
+	$(Q)$(TOY_CC) -Iusdt -O2
+
 .PHONY: toys
-toys: $(BUILD)/toy $(BUILD)/toy-bare $(BUILD)/libtoy.so
+toys: $(BUILD)/toy $(BUILD)/toy-bare $(BUILD)/libtoy.so $(BUILD)/header-cases

@@ -91,7 +91,7 @@ void emit_entry(struct assembler *as, const struct function *function)
 	as->locations = FIRST_FREE_WORD;
 	for (int i = 0; i < as->saved_registers; i++)
 		emit_frame_move(as, STORE, location_registers[i], i);
-	for (int i = 0; i < function->parameter_count; i++)
+	for (int i = 0; i < MAX_PARAMETERS && i < function->parameter_count; i++)
 		emit_frame_move(as, STORE, argument_registers[i], PARAMETER_LOCATION(i));
 
 	as->tag = "stack check";

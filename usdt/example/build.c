@@ -56,7 +56,7 @@ static struct node *build(struct graph *graph, const struct scope *scope,
 static struct node *build_if(struct graph *graph, const struct scope *scope,
 			     struct expression *choice)
 {
-	struct node *condition = build(graph, scope, choice->operands[0]), *start, *middle;
+	struct node *condition = build(graph, scope, choice->operands[0]), *start, *middle, *end;
 	bool then_ran = choice->profile.taken[0], else_ran = choice->profile.taken[1];
 
 	if (then_ran != else_ran) {
@@ -69,7 +69,9 @@ static struct node *build_if(struct graph *graph, const struct scope *scope,
 	start = add(graph, OP_IF, condition, NULL);
 	middle = add(graph, OP_ELSE, build(graph, scope, choice->operands[1]), NULL);
 	middle->partner = start;
-	return add(graph, OP_MERGE, build(graph, scope, choice->operands[2]), middle);
+	end = add(graph, OP_MERGE, build(graph, scope, choice->operands[2]), middle);
+	end->partner = middle;
+	return end;
 }
 
 static struct node *build_call(struct graph *graph, const struct scope *scope,

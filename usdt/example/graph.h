@@ -15,7 +15,7 @@ struct node {
 	struct function *callee;
 	const struct guard *guard;
 	struct node *inputs[MAX_PARAMETERS];
-	struct node *partner;	  /* of an ELSE: its IF */
+	struct node *partner;	  /* the IF of an ELSE, and the ELSE of a MERGE */
 	struct node *replacement; /* an earlier node with the same value */
 	struct node *last_user;
 	int location;

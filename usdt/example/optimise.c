@@ -32,7 +32,7 @@ static void emit_arithmetic(struct assembler *as, const struct node *node)
 static void emit_control(struct assembler *as, struct node *node)
 {
 	if (node->op == OP_ELSE || node->op == OP_MERGE)
-		emit_store(as, node->op == OP_ELSE ? node->location : node->inputs[1]->location);
+		emit_store(as, node->op == OP_ELSE ? node->location : node->partner->location);
 	as->tag = node->op == OP_GUARD ? "guard" : node->op == OP_RETURN ? "frame exit" : "branch";
 	if (node->op == OP_IF) {
 		node->jump = emit_jump(as, IF_ZERO);
@@ -40,7 +40,7 @@ static void emit_control(struct assembler *as, struct node *node)
 		node->jump = emit_jump(as, ALWAYS);
 		land_jump(as, node->partner->jump);
 	} else if (node->op == OP_MERGE) {
-		land_jump(as, node->inputs[1]->jump);
+		land_jump(as, node->partner->jump);
 	} else if (node->op == OP_GUARD) {
 		node->jump = emit_jump(as, UNLESS_ZERO);
 	} else {

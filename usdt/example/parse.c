@@ -123,7 +123,7 @@ static void parse_name(struct parser *parser, struct expression *expression)
 {
 	struct word name = peek_name(parser);
 
-	for (int i = 0; i < parser->function->parameter_count; i++) {
+	for (int i = 0; i < MAX_PARAMETERS; i++) {
 		if (parser->parameters[i].length == name.length &&
 		    !memcmp(parser->parameters[i].start, name.start, name.length)) {
 			expression->op = OP_PARAMETER;
@@ -203,6 +203,7 @@ static struct expression *parse_expression(struct parser *parser, int precedence
 static void parse_definition(struct parser *parser, struct function *function)
 {
 	parser->function = function;
+	memset(parser->parameters, 0, sizeof(parser->parameters));
 	expect(parser, "(");
 	while (!accept(parser, ")")) {
 		if (function->parameter_count == MAX_PARAMETERS)

@@ -53,9 +53,8 @@ void number_values(struct graph *graph)
 			if (node->inputs[i] && node->inputs[i]->replacement)
 				node->inputs[i] = node->inputs[i]->replacement;
 		/* What one arm of an `if` has computed is not there afterwards. */
-		if (node->op == OP_ELSE || node->op == OP_MERGE)
-			while (count && available[--count] !=
-						(node->partner ? node->partner : node->inputs[1]))
+		if (node->partner)
+			while (count && available[--count] != node->partner)
 				continue;
 		for (size_t i = 0; i < count && (is_pure(node) || node->op == OP_GUARD); i++)
 			if (are_alike(available[i], node))
@@ -101,7 +100,7 @@ void allocate_registers(struct graph *graph)
 		if (node->op == OP_PARAMETER) {
 			node->location = PARAMETER_LOCATION(node->value);
 		} else if (node->op == OP_MERGE) {
-			node->location = node->inputs[1]->location;
+			node->location = node->partner->location;
 		} else {
 			while (holders[node->location])
 				node->location++;

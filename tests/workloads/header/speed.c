@@ -1,0 +1,91 @@
+/*
+ * speed COMPILES PHASES THREADS NAMES: waits for a line, does compiles that hold nothing but the
+ * header's calls, and prints the CPU nanoseconds that one took. With PLAIN_PROBES a phase is a pair
+ * of ordinary probes instead, for bpftrace.
+ */
+#include <err.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "jitsnoop.h"
+
+#define MAX_NAMES 1000
+#define MAX_THREADS 100
+
+static long compiles, phases, name_count;
+static char names[MAX_NAMES][32];
+
+/* Keeps the compiler from merging the tests of neighbouring calls, as real work between would. */
+#define WORK(c) __asm__ volatile("" : : "r"(c) : "memory")
+
+static void compile(char (*name)[32], long count)
+{
+	struct jitsnoop_compile c;
+
+#ifdef PLAIN_PROBES
+	for (long i = 0; i < count; i++) {
+		JITSNOOP_PRIV_PROBE("phase_begin", &c, name[i], NULL, NULL, 0);
+		JITSNOOP_PRIV_PROBE("phase_end", &c, name[i], NULL, NULL, 4096 + 64 * i);
+	}
+#else
+	jitsnoop_compile_begin(&c, "optimizing", "parseExpression", "/app/lib/parser.js", 120);
+	for (long i = 0; i < count; i++) {
+		jitsnoop_phase_begin(&c, name[i]);
+		WORK(&c);
+		jitsnoop_alloc(&c, 4096 + 64 * i);
+		WORK(&c);
+		jitsnoop_phase_end(&c);
+		WORK(&c);
+	}
+	jitsnoop_compile_end(&c, NULL);
+#endif
+}
+
+static void *work(void *unused)
+{
+	for (long done = 0; done < compiles; done++)
+		compile(names + done % (name_count / phases) * phases, phases);
+	return unused;
+}
+
+static double cpu_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+int main(int argc, char **argv)
+{
+	pthread_t threads[MAX_THREADS];
+	long thread_count;
+
+	if (argc != 5)
+		errx(2, "usage: speed COMPILES PHASES THREADS NAMES");
+	compiles = atol(argv[1]);
+	phases = atol(argv[2]);
+	thread_count = atol(argv[3]);
+	name_count = atol(argv[4]);
+	if (phases < 1 || name_count < phases || name_count > MAX_NAMES ||
+	    thread_count > MAX_THREADS)
+		errx(2, "out of range");
+	for (int i = 0; i < name_count; i++)
+		snprintf(names[i], sizeof(names[i]), "optimise pass %d", i);
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	puts("ready");
+	while (getchar() != EOF) {
+		double began = cpu_ns();
+
+		for (long i = 0; i < thread_count; i++)
+			if (pthread_create(&threads[i], NULL, work, NULL))
+				errx(1, "no thread");
+		for (long i = 0; i < thread_count; i++)
+			pthread_join(threads[i], NULL);
+		printf("%.1f ns, enabled %d\n",
+		       (cpu_ns() - began) / (double)(compiles * thread_count), jitsnoop_enabled());
+	}
+	return 0;
+}
