@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What HotSpot's reader and its module tell each other. */
+#ifndef JITSNOOP_HOTSPOT_CONFIG_H
+#define JITSNOOP_HOTSPOT_CONFIG_H
+
+#include "bpf/shared.h"
+
+enum hotspot_hook {
+	HOTSPOT_COMPILE_BEGIN,
+	HOTSPOT_COMPILE_END,
+	HOTSPOT_NMETHOD,
+	HOTSPOT_BAR,
+	HOTSPOT_CACHE_FULL,
+	HOTSPOT_PHASE_BEGIN,
+	HOTSPOT_PHASE_END,
+	HOTSPOT_ARENA_GROW,
+	HOTSPOT_ARENA_MOVE,
+	HOTSPOT_TRAP,
+	HOTSPOT_UNPACK,
+	HOTSPOT_NODE,
+	HOTSPOT_STUBS, /* its argument is a tag */
+	/* The argument of these is the offset of a register in struct pt_regs. */
+	HOTSPOT_USDT_BEGIN, /* the compiler's name */
+	HOTSPOT_USDT_END,   /* the task */
+	HOTSPOT_USDT_LOAD,  /* the size of the code */
+};
+
+enum hotspot_tier {
+	HOTSPOT_C1 = 1,
+	HOTSPOT_C2,
+};
+
+/* Any other tag is where a node's vtable pointer leads in libjvm. */
+enum hotspot_tag {
+	HOTSPOT_TAG_SLOW_PATHS = 1,
+	HOTSPOT_TAG_BARRIER_STUBS,
+	HOTSPOT_TAG_PADDING,
+	HOTSPOT_TAG_COUNT,
+};
+
+enum hotspot_message {
+	HOTSPOT_MESSAGE_METHOD = NAME_PRIVATE, /* struct method_text */
+	HOTSPOT_MESSAGE_DEOPT,		       /* struct deopt_site */
+	HOTSPOT_MESSAGE_CACHE_FULL,
+};
+
+/* Checks that only a hit can make. */
+enum hotspot_check {
+	HOTSPOT_CHECK_TASK,
+	HOTSPOT_CHECK_FRAMES,
+	HOTSPOT_CHECK_SECTION,
+	HOTSPOT_CHECK_COUNT,
+};
+
+/* Offsets of fields, and sizes of classes. */
+struct hotspot_layout {
+	__u32 task_method;
+	__u32 task_osr_bci;
+	__u32 task_level;
+	__u32 task_success;
+	__u32 task_times; /* when it was queued, then when it was started */
+	__u32 task_failure;
+	__u32 method_const;
+	__u32 const_pool;
+	__u32 const_words;
+	__u32 const_flags;
+	__u32 const_has_lines; /* a bit of the flags */
+	__u32 const_code_size;
+	__u32 const_name;
+	__u32 const_signature;
+	__u32 const_size;
+	__u32 pool_holder;
+	__u32 pool_source;
+	__u32 pool_size;
+	__u32 klass_name;
+	__u32 symbol_length;
+	__u32 symbol_body;
+	__u32 nmethod_method;
+	__u32 nmethod_level;
+	__u32 nmethod_stubs;
+	__u32 nmethod_code;
+	__u32 code_is_pointer; /* whether nmethod_code is a pointer or an offset */
+	__u32 thread_vframes;
+	__u32 vframes_count;
+	__u32 vframes_nmethod;
+	__u32 vframes_first;
+	__u32 vframe_size;
+	__u32 vframe_bci;
+	__u32 vframe_method;
+	__u32 arena_size;
+	__u32 section;		  /* of instructions, in what a node is emitted to */
+	__u32 section_is_pointer; /* whether that holds the section or points to it */
+};
+
+#define HOTSPOT_LATE_SLOTS 64
+
+/*
+ * The ids of phases and of most bailouts are addresses in libjvm, less the bias: of a C1 timer, or
+ * else of the text.
+ */
+struct reader_config {
+	struct hotspot_layout layout;
+	__u64 bias;
+	__u64 image_size;
+	__u64 clock_base; /* the zero of the VM's clock; 0 if unknown */
+	__u64 c1_timers;  /* less the bias */
+	__u64 c1_timers_size;
+	__u64 c2_timers;
+	__u64 c2_timers_size;
+	__u64 has_memory;
+
+	/* Written by the reader. */
+	__u8 passed[HOTSPOT_CHECK_COUNT];
+	__u8 failed[HOTSPOT_CHECK_COUNT];
+	/* For compiles that began before the probes: tid << 32 | phase, at tid % the size. */
+	__u64 late_phases[HOTSPOT_LATE_SLOTS];
+};
+
+#define HOTSPOT_FRAME_LIMIT 64
+#define HOTSPOT_UNPACK_TRAP 2
+
+struct deopt_site {
+	__s32 request;
+	__u16 mode;
+	__u16 count;
+	__u64 frames[HOTSPOT_FRAME_LIMIT]; /* ids of method_text messages, innermost first */
+};
+
+#endif

@@ -1,0 +1,87 @@
+/* Finds where C2 emits a node: the virtual calls of Node::emit() in PhaseOutput::fill_buffer(). */
+#include <string.h>
+
+#include "runtime/hotspot/hotspot.h"
+#include "target/x86.h"
+
+#define VTABLE_HEADER_SIZE 16
+#define VTABLE_SIZE_LIMIT 2048
+/* How far behind a call its caller asks for the size of the code. */
+#define LOOK_AHEAD 8
+
+/* Where a node's vtable holds emit(), or -1. */
+static int64_t emit_slot(const struct vm *vm, const struct symbol *emit)
+{
+	uint64_t vtable = vm_symbol(vm, "_ZTV14MachPrologNode") + VTABLE_HEADER_SIZE;
+
+	for (int64_t slot = 0; slot < VTABLE_SIZE_LIMIT; slot += sizeof(uint64_t))
+		if (vm_word(vm, vtable + slot) == vm->bias + emit->address)
+			return slot;
+	return -1;
+}
+
+/* The offset of its last operand, if that is a field of an object in a register; else -1. */
+static int64_t field_operand(const cs_insn *instruction)
+{
+	const cs_x86 *detail = &instruction->detail->x86;
+	const cs_x86_op *last = detail->op_count ? &detail->operands[detail->op_count - 1] : NULL;
+
+	if (!last || last->type != X86_OP_MEM || last->mem.index != X86_REG_INVALID ||
+	    last->mem.base == X86_REG_RBP || last->mem.base == X86_REG_RSP ||
+	    last->mem.base == X86_REG_RIP)
+		return -1;
+	return last->mem.disp;
+}
+
+/*
+ * Behind most calls the code's size is worked out as end - start of a section. That lies within a
+ * CodeBuffer, or else an assembler points to it, which is then the first field to be loaded.
+ */
+static int64_t section_offset(const struct listing *listing, size_t call, bool is_pointer)
+{
+	int64_t first_load = -1;
+
+	for (size_t i = call + 1; i < listing->count && i <= call + LOOK_AHEAD; i++) {
+		const cs_insn *instruction = &listing->items[i];
+		int64_t field = field_operand(instruction);
+
+		if (instruction->id == X86_INS_MOV && first_load < 0)
+			first_load = field;
+		if (instruction->id == X86_INS_SUB && field >= 0)
+			return is_pointer ? first_load : field;
+	}
+	return -1;
+}
+
+bool hotspot_plan_nodes(struct vm *vm, struct runtime_file *file)
+{
+	const struct symbol *emit = symbols_find(vm->symbols, "_ZNK14MachPrologNode4emit");
+	const struct symbol *caller = symbols_find(vm->symbols, "_ZN11PhaseOutput11fill_buffer");
+	struct hotspot_layout *layout = &vm->config->layout;
+	int64_t slot = emit ? emit_slot(vm, emit) : -1;
+	int64_t section = -1;
+	struct listing listing;
+	const cs_insn *last;
+
+	if (slot < 0 || !caller || x86_decode(vm->image, caller, 0, &listing))
+		return false;
+	layout->section_is_pointer = strstr(emit->name, "MacroAssembler") != NULL;
+	for (size_t i = 0; i < listing.count; i++) {
+		if (listing.items[i].id != X86_INS_CALL || field_operand(&listing.items[i]) != slot)
+			continue;
+		*ARRAY_ADD(&file->sites) = (struct site){
+			.address = listing.items[i].address,
+			.class = SITE_CODE,
+			.hook = HOTSPOT_NODE,
+		};
+		if (section < 0)
+			section = section_offset(&listing, i, layout->section_is_pointer);
+	}
+	/* Calls behind an instruction that Capstone does not know would be missed. */
+	last = &listing.items[listing.count - 1];
+	if (last->address + last->size != caller->address + caller->size)
+		section = -1;
+	x86_free(&listing);
+	layout->section = section;
+	return section >= 0;
+}
