@@ -6,14 +6,6 @@
 #include "model/failure.h"
 #include "view/safe.h"
 
-#pragma weak command_top
-#pragma weak command_trace
-#pragma weak command_serve
-#pragma weak command_report
-#pragma weak command_diff
-#pragma weak command_list
-#pragma weak command_doctor
-
 #define ATTACHING "pcadDFTv"
 #define TEXT_OR_JSON (1U << FORMAT_TEXT | 1U << FORMAT_JSON)
 

@@ -1,7 +1,10 @@
 /* What probes cost a target: the kernel's part is timed on ourselves, and ours in the target. */
+#include "probe/cost.h"
+
 #include <errno.h>
 #include <unistd.h>
 
+#include "probe/kernel.h"
 #include "probe/watch.h"
 #include "target/system.h"
 
@@ -28,7 +31,7 @@ static int attach_to_samples(struct links *links)
 					mapping->offset;
 	}
 	program = file < 0 ? file : program_load_empty(link_mode_for(self));
-	error = program < 0 ? program
+	error = program < 0 ? kernel_explain(program, "probe ourselves")
 			    : links_attach(links, link_mode_for(self), program, file, self->pid,
 					   &probes);
 	if (program >= 0)
@@ -55,17 +58,25 @@ static uint64_t time_sample(void (*sample)(void))
 	return best / CALLS_IN_ROUND;
 }
 
-/* The cost of a hit on an empty program, for each kind of site; NULL if it cannot be timed. */
+int trap_costs_measure(uint64_t costs[TRAP_KIND_COUNT])
+{
+	struct links links = {0};
+	int error = attach_to_samples(&links);
+
+	for (int kind = 0; kind < TRAP_KIND_COUNT && !error; kind++)
+		costs[kind] = time_sample(x86_trap_samples[kind]);
+	links_close(&links);
+	return error;
+}
+
+/* NULL if they cannot be timed. */
 static const uint64_t *trap_costs(void)
 {
 	static uint64_t costs[TRAP_KIND_COUNT];
 	static bool tried;
-	struct links links = {0};
 
-	if (!tried && !attach_to_samples(&links))
-		for (int kind = 0; kind < TRAP_KIND_COUNT; kind++)
-			costs[kind] = time_sample(x86_trap_samples[kind]);
-	links_close(&links);
+	if (!tried)
+		trap_costs_measure(costs);
 	tried = true;
 	return costs[TRAP_EMULATED] ? costs : NULL;
 }

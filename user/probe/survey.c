@@ -89,6 +89,26 @@ int survey_scan(struct survey *survey, struct binaries *binaries)
 	return error;
 }
 
+int survey_take(struct survey *survey, struct binaries *binaries, pid_t pid)
+{
+	int error;
+
+	*survey = (struct survey){.detail = DETAIL_CODE};
+	error = process_open(pid, &survey->process);
+	if (!error)
+		error = survey_scan(survey, binaries);
+	if (error || !survey_has_runtime(survey))
+		return error;
+	survey->configs = must_alloc(runtime_count * READER_CONFIG_SIZE);
+	for (size_t row = 0; row < runtime_count; row++) {
+		if (!survey->instances[row])
+			continue;
+		survey->instances[row]->subject.config = survey->configs[row];
+		instance_plan(survey->instances[row]);
+	}
+	return 0;
+}
+
 bool survey_has_runtime(const struct survey *survey)
 {
 	for (size_t row = 0; row < runtime_count; row++)
@@ -129,6 +149,7 @@ void survey_close(struct survey *survey)
 		free(instance);
 	}
 	ARRAY_FREE(&survey->examined);
+	free(survey->configs);
 	process_close(survey->process);
 }
 

@@ -40,10 +40,13 @@ struct survey {
 	struct mapping loader; /* the dynamic loader's; without its path */
 	uint64_t loader_hook;  /* 0 if there is none */
 	ARRAY(struct mapping) examined;
+	char (*configs)[READER_CONFIG_SIZE]; /* survey_take()'s */
 };
 
 /* Examines the files that are new in process->mappings. */
 int survey_scan(struct survey *survey, struct binaries *binaries);
+/* For a look without probes: opens the process, and plans for each runtime at full detail. */
+int survey_take(struct survey *survey, struct binaries *binaries, pid_t pid);
 bool survey_has_runtime(const struct survey *survey);
 /* Sets failure() to say that the process has no JIT, and returns -ENOENT. */
 int survey_explain_none(const struct survey *survey);
