@@ -1,0 +1,156 @@
+"""Each finding from a real program, and none from healthy ones."""
+import contextlib
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness import (BUILD, WORKLOADS, Process, Stat, each, jitsnoop, record, row, runtime, subject,
+                     wait_until)
+
+PROGRAMS = WORKLOADS / "findings"
+NODES = each(["node-debian", "node-24"])
+OPTIMISE_WASM = ["--no-liftoff", "--no-wasm-lazy-compilation"]
+
+# These hold only where compiles wait for no CPU, and tests may run on a busy machine.
+BY_THE_CLOCK = {"slow-compile", "queue-backlog", "not-warming-up", "throttled"}
+
+
+def kinds(stat):
+    return {finding["kind"] for finding in stat.recording["findings"]}
+
+
+def finding(stat, kind, **fields):
+    return row(stat.recording["findings"], kind=kind, **fields)
+
+
+def verdict(stat):
+    return jitsnoop("report", stat.path).stdout.splitlines()[0]
+
+
+def node(name="node-debian"):
+    return runtime(name)
+
+
+@pytest.mark.parametrize("name", NODES)
+def test_deopt_loop(name):
+    stat = record([node(name), "--no-concurrent-recompilation", PROGRAMS / "deopt-loop.js"])
+    loops = {loop["function"]: loop for loop in stat.recording["findings"]
+             if loop["kind"] == "deopt-loop"}
+    loop = loops.get("total") or loops["price"]  # which one depends on what V8 inlines
+    assert (loop["function"], loop["line"]) in [("total", 21), ("price", 2)]
+    assert loop["source"].endswith("deopt-loop.js")
+    assert "Insufficient type feedback" in loop["message"]
+    assert "in price (deopt-loop.js:" in loop["message"]
+    assert "deopt-storm" not in kinds(stat)
+
+
+@pytest.mark.parametrize("name", NODES)
+def test_many_lazy_deopts_of_one_compile_are_a_storm_and_no_loop(name):
+    stat = record([node(name), "--no-concurrent-recompilation", PROGRAMS / "deopt-storm.js", 4000])
+    assert " lazy " in finding(stat, "deopt-storm", function="descend", line=8)["message"]
+    assert "deopt-loop" not in kinds(stat)
+
+
+def test_slow_compile_and_memory_spike():
+    stat = record([node(), *OPTIMISE_WASM, PROGRAMS / "huge-wasm.js", 160])
+    function = row(stat.target["functions"], tier="wasm-turbofan")
+    for kind, phase in ("slow-compile", "max_phase"), ("memory-spike", "peak_phase"):
+        assert function[phase].startswith("V8.")
+        assert function[phase] in finding(stat, kind, function=function["function"])["message"]
+
+
+def test_a_compile_that_gets_the_process_killed():
+    with Stat("-i", "0.1", "--", BUILD / "toy", f"bytes={200 << 20}", "hang") as stat:
+        wait_until(lambda: stat.path.exists() and "slow-compile" in stat.path.read_text(), "it")
+        pid = int(stat.stderr.split("(pid ")[1].split(")")[0])
+        os.kill(pid, signal.SIGKILL)
+        stat.wait()
+        shown = jitsnoop("report", stat.path).stdout
+    for kind in "slow-compile", "memory-spike":
+        assert f"{kind}: stuck (toy.js:99) was still being compiled by toy when the" in shown
+    assert "200 MiB, in the phase hanging" in shown
+
+
+@pytest.mark.parametrize("name", NODES)
+def test_bailout(name):
+    stat = record([node(name), "--allow-natives-syntax", PROGRAMS / "bailout.js"])
+    assert "too big to be optimized" in finding(stat, "bailout", function="tooBig")["message"]
+
+
+def test_queue_backlog():
+    stat = record([BUILD / "toy", "threads=12", "compiles=1", "queue_us=1200000"])
+    assert "12 compiles in toy" in finding(stat, "queue-backlog")["message"]
+
+
+@pytest.mark.full
+def test_not_warming_up():
+    stat = record([BUILD / "toy", "phases=1", "spin_us=200000", "compiles=150", "rest_us=20000"])
+    assert "has not fallen" in finding(stat, "not-warming-up")["message"]
+
+
+@contextlib.contextmanager
+def cpu_quota(percent):
+    """The cgroup.procs of a new cgroup, in whichever hierarchy has the cpu controller."""
+    root = Path("/sys/fs/cgroup")
+    version_1 = (root / "cpu" / "cpu.cfs_quota_us").exists()
+    group = (root / "cpu" if version_1 else root) / f"jitsnoop-test-{os.getpid()}"
+    if not version_1:
+        (root / "cgroup.subtree_control").write_text("+cpu")
+    group.mkdir()
+    try:
+        (group / ("cpu.cfs_quota_us" if version_1 else "cpu.max")).write_text(str(percent * 1000))
+        yield group / "cgroup.procs"
+    finally:
+        group.rmdir()
+
+
+def test_throttled():
+    with cpu_quota(5) as procs, Process(BUILD / "toy", "spin_us=500", "wait", "compile") as toy:
+        procs.write_text(str(toy.pid))
+        with Stat("-p", toy.pid) as stat:
+            toy.send()
+            stat.wait()
+    assert "quota" in finding(stat, "throttled")["message"]
+
+
+def test_a_compile_that_began_unseen_is_a_busy_thread():
+    with Process(node("node-debian"), *OPTIMISE_WASM, PROGRAMS / "huge-wasm.js", 900) as process:
+        process.wait_for("compiling")
+        wait_until(lambda: helper_ticks(process.pid) > 30, "the compile to begin")
+        with Stat("-p", process.pid, "--detail", "compiles") as stat:
+            before = helper_ticks(process.pid)
+            wait_until(lambda: helper_ticks(process.pid) > before + 40, "it to go on")
+            stat.finish()
+    message = finding(stat, "busy-thread")["message"]
+    busiest = max(stat.target["threads"], key=lambda thread: thread["cpu_ns"])
+    assert busiest["tid"] != process.pid and f"Thread {busiest['tid']} " in message
+    assert "not the cause" not in verdict(stat)
+
+
+def helper_ticks(pid):
+    return max(int((task / "stat").read_text().rsplit(")")[-1].split()[11])
+               for task in Path(f"/proc/{pid}/task").iterdir() if task.name != str(pid))
+
+
+@pytest.mark.full
+def test_a_server_under_steady_load_raises_nothing_and_is_cleared():
+    with Process(node("node-24"), PROGRAMS / "server.js") as server, \
+            Stat("-p", server.pid) as warming:
+        server.wait_for("answered", 6)
+        warming.finish()
+        with Stat("-p", server.pid) as warm:
+            server.wait_for("answered", server.stdout.count("answered") + 3)
+            warm.finish()
+    assert kinds(warming) <= BY_THE_CLOCK and not kinds(warm)
+    assert "is not the cause" in verdict(warm)
+
+
+@pytest.mark.full
+def test_tsc_raises_nothing(tmp_path):
+    (tmp_path / "a.ts").write_text("export const sizes = [document].map(d => d.title.length);\n")
+    stat = record([node("node-24"), subject("typescript") / "bin" / "tsc", "--noEmit", "a.ts"],
+                  cwd=tmp_path)
+    assert sum(site["count"] for site in stat.target["deopts"]) > 50
+    assert kinds(stat) <= BY_THE_CLOCK

@@ -1,0 +1,219 @@
+"""`report`, `diff` and pprof, on recordings of the toy and of Node."""
+import copy
+import gzip
+import json
+import os
+import re
+import resource
+import subprocess
+
+import pytest
+
+from harness import BUILD, JITSNOOP, WORKLOADS, Stat, jitsnoop, record, row, run, runtime
+
+TOY = BUILD / "toy"
+WORK = ["compiles=200", "phases=4", "depth=2", "names=4", "deopts=1", "bailout_every=5"]
+
+
+@pytest.fixture(scope="module")
+def text():
+    stat = record([TOY, *WORK, "spin_us=20"], "--detail", "code")
+    return stat.path.read_text()
+
+
+def report(folder, content, *words, **options):
+    path = folder / "saved.json"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return jitsnoop("report", path, *words, **options)
+
+
+def jq(*words):
+    return lambda text: subprocess.check_output(["jq", *words], input=text.encode())
+
+
+def test_a_recording_is_written_back_unchanged(text, tmp_path):
+    assert report(tmp_path, text, "--format", "json").stdout == text
+
+
+def test_report_needs_no_root(text, tmp_path):
+    """The binary and the file go by descriptor, since their folders may be closed to nobody."""
+    expected = report(tmp_path, text).stdout
+    assert "deopt-loop" in expected and "function0" in expected
+    with JITSNOOP.open("rb") as binary, (tmp_path / "saved.json").open() as saved:
+        assert run(f"/proc/self/fd/{binary.fileno()}", "report", "-", stdin=saved, user=65534,
+                   pass_fds=[binary.fileno()]).stdout == expected
+
+
+@pytest.mark.parametrize("edit", [
+    jq("."), jq("-c", "."), jq("-S", "--tab", "."),
+    jq('.note = {"by": [1, {"schema": 9}]} | .targets[].functions[].mine = [[]]'),
+    lambda text: "\ufeff" + text.replace("\n", "\r\n") + "\r\n\r\n",
+    lambda text: re.sub(r'("compiles":\d+)', r"\1.0e0", text),
+    lambda text: re.sub(r'(\d)Z"', r'\1+00:00"', text),
+    lambda text: gzip.compress(text.encode()),
+], ids=["jq", "compact", "sorted", "more keys", "windows", "floats", "zone", "gzip"])
+def test_an_edited_recording_reads_the_same(text, tmp_path, edit):
+    assert report(tmp_path, edit(text), "--format", "json").stdout == text
+
+
+def test_every_bucket_edge_survives_jq(text, tmp_path):
+    edges = list(range(17)) + [m << shift for shift in range(1, 61) for m in range(9, 17)]
+    buckets = [[min(edge, 2**64 - 1), 1] for edge in edges]
+    recording = json.loads(text)
+    recording["targets"][0]["tiers"][0]["wait_ns"] = {"count": len(buckets), "buckets": buckets}
+    again = json.loads(
+        report(tmp_path, jq(".")(json.dumps(recording)), "--format", "json").stdout)
+    assert again["targets"][0]["tiers"][0]["wait_ns"]["buckets"] == buckets
+
+
+@pytest.mark.parametrize("edit, words", [
+    (lambda text: "", "it is empty"),
+    (lambda text: " \n", "not a recording"),
+    (lambda text: text[:len(text) // 2], "cut short"),
+    (lambda text: text + text[:1], "cut short"),
+    (lambda text: gzip.compress(text.encode())[:-9], "cut short"),
+    (lambda text: "Compiling took 1 s\n", "not a recording"),
+    (lambda text: '{"traceEvents": []}', "not a recording"),
+    (lambda text: "[1]", "not a recording"),
+    (lambda text: '{"a":' + "[" * 10**6, "not a recording"),
+    (lambda text: text.encode("utf-16"), "UTF-16"),
+    (lambda text: text.replace('"schema":1', '"schema":2'), "schema 2"),
+    (lambda text: '{"targets": {"new": 1}, "schema": 2}', "schema 2"),
+    (lambda text: text.replace('"schema":1,', '"schema":1'), "line 3 is not valid JSON"),
+    (jq(".duration_ns = -1"), 'line 4: "duration_ns" must be a whole number'),
+    (jq(".targets[0].tiers[0].time_ns.count += 1"), "do not agree"),
+    (jq("del(.targets[0].functions[0].tier)"), 'has no "tier"'),
+    (jq('.targets[0].comm = "x" * 5000000'), "limit of 4.00 MiB"),
+    (jq("-c", '.targets = [range(20001) | {comm: "a", runtime: "b"}]'), "limit of 20,000"),
+])
+def test_a_bad_file_gets_one_clear_line(text, tmp_path, edit, words):
+    result = report(tmp_path, edit(text), status=1)
+    assert words in result.stderr and "saved.json" in result.stderr
+    assert result.stderr.count("\n") == 1 and not result.stdout
+
+
+def capped():
+    resource.setrlimit(resource.RLIMIT_AS, (256 << 20, 256 << 20))
+    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+
+
+def test_just_below_the_limits_it_loads(text, tmp_path):
+    long_name = jq('.targets[0].functions[0].function = "x" * 3900000')(text)
+    assert "xxxx" in report(tmp_path, long_name, "--format", "json", preexec_fn=capped).stdout
+    many = jq("-c", '.targets = [range(20000) | {pid: (. + 1), comm: "a", runtime: "b"}]')(text)
+    assert "20,000" in report(tmp_path, many, preexec_fn=capped).stdout
+
+
+def test_a_huge_file_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.json").open("w") as file:
+        file.truncate(100 << 30)
+    assert "limit of 1.00 GiB" in jitsnoop("report", file.name, status=1, preexec_fn=capped).stderr
+
+
+def test_a_missing_file_and_a_folder_are_named(tmp_path):
+    assert "No such file" in jitsnoop("report", tmp_path / "none", status=1).stderr
+    assert "Is a directory" in jitsnoop("report", tmp_path, status=1).stderr
+
+
+def test_intervals_add_up_to_the_toys_own_counts():
+    with Stat("-i", "0.1", "--", TOY, *WORK, "rest_us=3000") as stat:
+        assert stat.wait() == 0
+        assert stat.path.read_text().count("\n") >= 2
+        total = json.loads(jitsnoop("report", stat.path, "--format", "json").stdout)
+    counts = json.loads(stat.stdout)
+    [target] = total["targets"]
+    tier = row(target["tiers"], tier="toy")
+    assert (tier["compiles"], tier["failed"]) == (counts["compiles"], counts["failed"])
+    assert tier["alloc_bytes"]["sum"] == counts["alloc_bytes"]
+    assert tier["time_ns"]["max"] == max(each["max_ns"] for each in target["functions"])
+    assert sum(site["count"] for site in target["deopts"]) == counts["deopts"]
+    assert row(total["findings"], kind="deopt-loop", function="function0")
+
+
+def test_files_of_hosts_with_equal_pids_stay_apart(text, tmp_path):
+    recording = json.loads(text)
+    recording["targets"][0]["exited"] = False
+    (tmp_path / "other.json").write_text(json.dumps(recording))
+    merged = json.loads(
+        report(tmp_path, json.dumps(recording), tmp_path / "other.json", "--format", "json").stdout)
+    assert merged["targets"] == recording["targets"] * 2
+    assert merged["duration_ns"] == recording["duration_ns"]
+
+
+def diff(folder, old, new, *words, status=0):
+    for name, recording in (("old.json", old), ("new.json", new)):
+        (folder / name).write_text(json.dumps(recording))
+    return jitsnoop("diff", folder / "old.json", folder / "new.json", *words, status=status)
+
+
+def test_the_gate_fails_on_growth_over_its_limit_alone(text, tmp_path):
+    old = json.loads(text)
+    new = record([TOY, *WORK, "spin_us=20", "bytes=1500"], "--detail", "code").recording
+    for recording in old, new:  # on a loaded machine the times may really differ
+        for each in recording["targets"][0]["tiers"] + recording["targets"][0]["phases"]:
+            each["time_ns"] = None
+        for each in recording["targets"][0]["functions"]:
+            each["time_ns"] = None
+    failed = diff(tmp_path, old, new, "--fail-over", "40", status=1)
+    assert re.search(r"toy +phase1 +phase0 +memory .* \+50.0% +over the limit", failed.stdout)
+    assert "more than 40%" in failed.stderr
+    assert "+50.0%" in diff(tmp_path, old, new, "--fail-over", "60").stdout
+    assert "-33.3%" in diff(tmp_path, new, old, "--fail-over", "0").stdout
+    assert "+50.0%" in diff(tmp_path, old, new).stdout
+
+
+def test_the_gate_catches_slower_phases_and_new_deopts(tmp_path):
+    old = record([TOY, "spin_us=20"]).recording
+    new = record([TOY, "spin_us=500", "deopts=1"]).recording
+    shown = diff(tmp_path, old, new, "--fail-over", "50", status=1).stdout
+    assert re.search(r"phase0 +time .*over the limit", shown)
+    assert re.search(r"inlined .*deopts +0 +\d+ +new", shown)
+    assert "New findings\ndeopt-loop" in shown
+
+
+def test_moved_lines_and_folders_are_no_change(text, tmp_path):
+    old = json.loads(text)
+    new = copy.deepcopy(old)
+    target = new["targets"][0]
+    for at in target["functions"] + [at for site in target["deopts"] for at in site["frames"]]:
+        at.update(line=at["line"] + 7, source="/build/2/" + at["source"])
+    assert "Nothing moved" in diff(tmp_path, old, new, "--fail-over", "0").stdout
+
+
+def test_a_missing_signal_is_no_change(text, tmp_path):
+    brief = record([TOY, *WORK, "spin_us=20"], "--detail", "compiles").recording
+    assert "Phases" not in diff(tmp_path, brief, json.loads(text)).stdout
+
+
+def test_a_gate_with_nothing_to_compare_fails(text, tmp_path):
+    old = json.loads(text)
+    assert "no process" in diff(tmp_path, old, old | {"targets": []}, status=1).stderr
+
+
+@pytest.mark.full
+def test_go_tool_pprof_reads_a_profile(tmp_path):
+    stat = record([runtime("node-debian"), "--no-concurrent-recompilation",
+                   WORKLOADS / "findings" / "deopt-loop.js"], "--detail", "code")
+    target, profile = stat.target, tmp_path / "jit.pb.gz"
+    jitsnoop("report", stat.path, "--format", "pprof", "-o", profile)
+
+    def pprof(sample_type, *words):
+        return run("go", "tool", "pprof", f"-sample_index={sample_type}", *words, profile,
+                   env=os.environ | {"HOME": str(tmp_path)}).stdout
+
+    def tiers(key):
+        return sum(tier[key]["sum"] for tier in target["tiers"] if tier[key])
+
+    for sample_type, unit, total in [
+            ("compile_time", "ns", tiers("time_ns")),
+            ("compiler_bytes", "B", tiers("alloc_bytes")),
+            ("code_bytes", "B", tiers("code_bytes")),
+            ("phase_time", "ns", sum(phase["self_ns"] for phase in target["phases"])),
+            ("phase_bytes", "B", sum(phase["alloc_bytes"]["sum"] for phase in target["phases"]
+                                     if phase["alloc_bytes"] and not phase["parent"])),
+            ("tag_bytes", "B", sum(each["bytes"] for each in target["code"])),
+            ("deopts", "", sum(site["count"] for site in target["deopts"]))]:
+        assert f" of {total}{unit} total" in pprof(sample_type, "-top", f"-unit={unit or 'count'}")
+    assert re.search(r"V8\.TF\w+\n +total\n +turbofan", pprof("compile_time", "-traces"))
+    assert re.search(r"price \S*deopt-loop.js:\d+ \(inline\)\n +total \S*deopt-loop.js:23\n +eager",
+                     pprof("deopts", "-traces", "-lines"))
