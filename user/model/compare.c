@@ -151,12 +151,13 @@ static void add_snapshot(struct tally *tally, enum side side, const struct snaps
 	}
 }
 
-static bool has_signal(const struct snapshot *snapshot, enum signal signal)
+/* NULL if any process has the whole signal, and else what the first one lacks. */
+static const char *signal_gap(const struct snapshot *snapshot, enum signal signal)
 {
 	ARRAY_FOR_EACH(target, &snapshot->targets)
 		if (!target->signals[signal])
-			return true;
-	return false;
+			return NULL;
+	return snapshot->targets.count ? snapshot->targets.items[0].signals[signal] : NULL;
 }
 
 static bool is_comparable(const struct comparison *comparison, const struct item *item,
@@ -213,7 +214,7 @@ void comparison_make(struct comparison *comparison, const struct snapshot *befor
 	*comparison = (struct comparison){};
 	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
 		comparison->compared[signal] =
-			has_signal(before, signal) && has_signal(after, signal);
+			same_text(signal_gap(before, signal), signal_gap(after, signal));
 	tally.total = item_for(&tally, (struct change){.subject = SUBJECT_TOTAL}, 0);
 	add_snapshot(&tally, BEFORE, before);
 	add_snapshot(&tally, AFTER, after);

@@ -38,7 +38,7 @@ struct change {
 struct comparison {
 	/* By subject and measure, and within those the largest first. */
 	ARRAY(struct change) changes;
-	/* Both recordings have the signal. What depends on another is not compared. */
+	/* Both recordings have as much of the signal. What depends on another is not compared. */
 	bool compared[SIGNAL_COUNT];
 };
 

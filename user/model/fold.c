@@ -1,6 +1,4 @@
 /* Keeps the sum of long-gone targets bounded, however many there are and whatever they name. */
-#include <string.h>
-
 #include "model/rows.h"
 
 #define KEPT_TIERS 32
@@ -72,7 +70,7 @@ void target_fold(struct target *others, const struct target *exited)
 
 	target_merge(others, exited);
 	others->comm = pool_text(others->pool, "others");
-	if (!others->runtime || !exited->runtime || strcmp(others->runtime, exited->runtime) != 0)
+	if (!same_text(others->runtime, exited->runtime))
 		others->runtime = pool_text(others->pool, "other");
 	others->version = others->container = NULL;
 	others->exited = true;

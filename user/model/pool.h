@@ -2,8 +2,10 @@
 #ifndef JITSNOOP_POOL_H
 #define JITSNOOP_POOL_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 struct place {
 	const char *function; /* "" if anonymous, NULL if unknown */
@@ -27,6 +29,12 @@ void pool_unref(struct pool *pool);
 const char *pool_text(struct pool *pool, const char *text);
 const char *pool_text_n(struct pool *pool, const char *text, size_t length);
 const struct place *pool_place(struct pool *pool, const struct place *place);
+
+/* For text of different pools. Either may be NULL. */
+static inline bool same_text(const char *a, const char *b)
+{
+	return a == b || (a && b && !strcmp(a, b));
+}
 
 /* Folds a word, such as the address of a pooled value, into a hash. */
 static inline uint64_t hash_word(uint64_t hash, uint64_t word)

@@ -104,11 +104,6 @@ static void draw_subject(struct page *page, const struct comparison *comparison,
 	table_clear(&table);
 }
 
-static bool same_text(const char *a, const char *b)
-{
-	return a == b || (a && b && !strcmp(a, b));
-}
-
 static bool has_finding(const struct snapshot *snapshot, const struct finding *wanted)
 {
 	ARRAY_FOR_EACH(finding, &snapshot->findings)
@@ -149,7 +144,7 @@ static void draw_caveats(struct page *page, const struct comparison *comparison,
 	for (int signal = 0; signal < SIGNAL_CODE; signal++)
 		if (!comparison->compared[signal])
 			page_line(page, STYLE_PLAIN,
-				  "Not compared, since a recording lacks the signal: %s.",
+				  "Not compared, since one recording has less of it: %s.",
 				  signal_names[signal]);
 	if (longer > shorter * UNEVEN_RATIO && !(ran_to_its_end(before) && ran_to_its_end(after)))
 		page_line(page, STYLE_ALERT,

@@ -1,6 +1,5 @@
 /* Findings about single compiles, finished or in flight. */
 #include <stdio.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "model/findings/rules.h"
@@ -41,7 +40,7 @@ static bool is_slow(const struct target *target, const char *tier, uint64_t time
 		return false;
 	if (time_ns >= ALWAYS_SLOW_NS)
 		return true;
-	if (tier && !strcmp(tier, PARSING_TIER) && time_ns < SLOW_PARSE_NS)
+	if (same_text(tier, PARSING_TIER) && time_ns < SLOW_PARSE_NS)
 		return false;
 	return time_ns / SLOW_FACTOR >= usual_time_ns(target, tier);
 }
@@ -118,8 +117,8 @@ void find_memory_spikes(const struct review *review)
 
 void find_bailouts(const struct review *review)
 {
-	const char *runtime = review->target->runtime;
-	uint64_t hopeless = runtime && !strcmp(runtime, HEADER_RUNTIME) ? 1 : HOPELESS_FAILURES;
+	uint64_t hopeless =
+		same_text(review->target->runtime, HEADER_RUNTIME) ? 1 : HOPELESS_FAILURES;
 	struct suspects bailouts = {};
 
 	ARRAY_FOR_EACH(row, &review->target->functions)

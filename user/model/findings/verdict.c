@@ -75,6 +75,8 @@ static char *conclude(const struct snapshot *snapshot, const struct target *targ
 	if (findings)
 		return must_format(" There %s %zu finding%s.", findings == 1 ? "is" : "are",
 				   findings, plural(findings));
+	if (target->signals[SIGNAL_COMPILES])
+		return must_format(" Some compiles cannot be seen, so that may be too low.");
 	if (target->shed_ns)
 		return must_format(" Baseline compiles went uncounted for %s, to save CPU.",
 				   DURATION(target->shed_ns));
@@ -89,7 +91,7 @@ char *findings_verdict(const struct snapshot *snapshot, const struct target *tar
 	uint64_t compile_ns = compile_time_ns(target);
 	char *share, *conclusion, *verdict;
 
-	if (target->signals[SIGNAL_COMPILES])
+	if (target->signals[SIGNAL_COMPILES] && !compile_ns)
 		return must_format("Compiles cannot be seen, so there is no verdict: %s.",
 				   target->signals[SIGNAL_COMPILES]);
 	share = describe_share(target, compile_ns);
