@@ -6,6 +6,9 @@
 #define COMPILE_PERCENT 5
 #define THREAD_PERCENT 10
 
+/* /proc rounds a thread's user and system time down to 10 ms each. */
+#define ROUNDING_NS (20 * NS_PER_MS)
+
 static size_t count_findings(const struct snapshot *snapshot, const struct target *target)
 {
 	size_t count = 0;
@@ -50,10 +53,10 @@ static char *check_threads(const struct target *target, uint64_t compile_ns)
 	const struct thread_row *busy = busy_thread(target, false);
 	uint64_t background_ns = background_cpu_ns(target);
 
-	if (!target->threads.count)
+	if (!target->threads.count && background_ns > ROUNDING_NS)
 		return must_format(
 			" The threads' CPU times are unknown, so that does not clear the JIT.");
-	if (background_ns > target->cpu_ns / 100 * THREAD_PERCENT)
+	if (background_ns > target->cpu_ns / 100 * THREAD_PERCENT + ROUNDING_NS)
 		return must_format(
 			" That does not clear the JIT: threads that may compile, among other "
 			"work, used %s.",
