@@ -15,7 +15,7 @@ struct limits {
 };
 
 static const struct limits limits_of[MEASURE_COUNT] = {
-	[MEASURE_TIME] = {2e6, 1.25, 0.01, 250e6, 3, 0.1},
+	[MEASURE_TIME] = {2e6, 1.25, 0.01, 500e6, 4, 0.25},
 	[MEASURE_MEMORY] = {64 << 10, 1.05, 0.01, 32 << 20, 3, 0.1},
 	[MEASURE_CODE] = {1 << 10, 1.05, 0.01, 256 << 10, 3, 0.1},
 	[MEASURE_COMPILES] = {10, 1.05},

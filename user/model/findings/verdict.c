@@ -1,4 +1,7 @@
 /* The first line of a report: is it the JIT? */
+#include <stdio.h>
+#include <sys/param.h>
+
 #include "model/findings.h"
 #include "model/findings/rules.h"
 
@@ -18,48 +21,55 @@ static size_t count_findings(const struct snapshot *snapshot, const struct targe
 	return count;
 }
 
-/* All that is not known to be the application's: threads that have ended may have compiled. */
-static uint64_t background_cpu_ns(const struct target *target)
+static uint64_t role_cpu_ns(const struct target *target, bool of_the_jit)
 {
-	uint64_t left = target->cpu_ns;
+	uint64_t total = 0;
 
 	ARRAY_FOR_EACH(thread, &target->threads)
-		if (thread->role == THREAD_APPLICATION)
-			figure_subtract(&left, thread->cpu_ns);
-	return left;
+		if ((thread->role != THREAD_APPLICATION) == of_the_jit)
+			figure_add(&total, thread->cpu_ns);
+	return MIN(total, target->cpu_ns);
 }
 
-/* Compiles are timed by the clock, so their share of the CPU is at most their time. */
+/*
+ * Compiles are timed by the clock, which also runs while they wait for a CPU. On a busy machine
+ * the threads' own times say more.
+ */
 static char *describe_share(const struct target *target, uint64_t compile_ns)
 {
+	uint64_t threads_ns = role_cpu_ns(target, true);
+	char threads[128] = "";
+
 	if (target->cpu_ns == UNMEASURED)
 		return must_format("Compiling took %s; the process's CPU time is unknown.",
 				   DURATION(compile_ns));
 	if (!compile_ns && !target->cpu_ns)
 		return must_format("The process was idle: 0%% of its CPU went to compiling.");
-	if (compile_ns > target->cpu_ns)
-		return must_format(
-			"Compiling took %s, waits for a CPU included: up to 100%% of the "
-			"process's %s of CPU.",
-			DURATION(compile_ns), DURATION(target->cpu_ns));
-	return must_format("Compiling took %s, %s of the process's %s of CPU.",
-			   DURATION(compile_ns), PERCENT(compile_ns, target->cpu_ns),
-			   DURATION(target->cpu_ns));
+	if (threads_ns)
+		snprintf(threads, sizeof(threads), "; threads that may compile used %s",
+			 PERCENT(threads_ns, target->cpu_ns));
+	return must_format("Compiling took %s, %s%s of the process's %s of CPU%s.",
+			   DURATION(compile_ns), compile_ns ? "at most " : "",
+			   compile_ns > target->cpu_ns ? "100%"
+						       : PERCENT(compile_ns, target->cpu_ns),
+			   DURATION(target->cpu_ns), threads);
 }
 
 /* For a process whose compiles, as far as they were seen, are few. */
 static char *check_threads(const struct target *target, uint64_t compile_ns)
 {
 	const struct thread_row *busy = busy_thread(target, false);
-	uint64_t background_ns = background_cpu_ns(target);
+	/* All that is not known to be the application's: threads that have ended may have compiled.
+	 */
+	uint64_t background_ns = target->cpu_ns - role_cpu_ns(target, false);
 
 	if (!target->threads.count && background_ns > ROUNDING_NS)
 		return must_format(
 			" The threads' CPU times are unknown, so that does not clear the JIT.");
 	if (background_ns > target->cpu_ns / 100 * THREAD_PERCENT + ROUNDING_NS)
 		return must_format(
-			" That does not clear the JIT: threads that may compile, among other "
-			"work, used %s.",
+			" That does not clear the JIT: %s of the CPU went to threads that may "
+			"compile unseen, or do other work such as collecting garbage.",
 			PERCENT(background_ns, target->cpu_ns));
 	if (busy && !compile_ns && joined_late(target))
 		return must_format(
