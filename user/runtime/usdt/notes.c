@@ -8,6 +8,10 @@
 #include "target/x86.h"
 
 #define STAPSDT_NOTE_TYPE 3
+#define PAGE_BYTES 4096
+
+/* Each site is a short nop and then a long one. */
+static const uint8_t nops[] = {0x90, 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0};
 
 struct note {
 	uint64_t address;
@@ -84,10 +88,17 @@ static const struct probe *probe_named(const char *name)
 	return NULL;
 }
 
+/* The kernel refuses a probe on a long nop that it cannot rewrite, such as one across two pages. */
+static uint64_t best_nop(uint64_t site)
+{
+	bool fits = site % PAGE_BYTES + sizeof(nops) < PAGE_BYTES;
+
+	return fits && x86_kernel_rewrites_long_nop() ? site + 1 : site;
+}
+
 /* The kernel would put a probe anywhere, and count in any word: a stale note must not lead it. */
 static int site_add(struct runtime_file *file, const struct note *note)
 {
-	static const uint8_t nops[] = {0x90, 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0};
 	const struct probe *probe = probe_named(note->name);
 	struct jitsnoop_priv_switches switches;
 	uint8_t code[sizeof(nops)];
@@ -107,7 +118,7 @@ static int site_add(struct runtime_file *file, const struct note *note)
 			    "rewritten after linking?",
 			    file->path, note->address);
 	*ARRAY_ADD(&file->sites) = (struct site){
-		.address = note->address + x86_kernel_rewrites_long_nop(),
+		.address = best_nop(note->address),
 		.semaphore = note->semaphore,
 		.class = probe->class,
 		.hook = probe->hook,
