@@ -1,4 +1,4 @@
-"""Deopts on Node, against V8's --trace-deopt-verbose of the same run."""
+"""Deopts and their places on Node, against V8's logs of the same run."""
 import re
 from collections import Counter
 
@@ -32,6 +32,13 @@ def seen_deopts(target):
     return deopts
 
 
+def logged_functions(log):
+    """The named scripts' functions for which V8's log shows bytecode."""
+    pattern = r"^code-creation,\w+,\d+,\d+,\w+,\d+,(.*) (\S+):(\d+):(\d+),\w+,~$"
+    return {(name, source, int(line), int(column))
+            for name, source, line, column in re.findall(pattern, log, re.M)}
+
+
 def traced(node, folder, *arguments):
     log = folder / "deopts.log"
     stat = record([runtime(node), "--trace-deopt-verbose", "--redirect-code-traces",
@@ -62,13 +69,22 @@ def test_each_sort_of_deopt_has_its_reason_and_frames(node):
 
 
 @pytest.mark.parametrize("node", each(NODES))
-def test_every_deopt_of_a_compiler_is_that_of_the_log(node, tmp_path):
-    target, log = traced(node, tmp_path, FOLDER / "transpile.js", subject("typescript-debian"))
+def test_every_deopt_and_place_in_a_compiler_is_that_of_the_logs(node, tmp_path):
+    code_log = tmp_path / "code.log"
+    target, log = traced(node, tmp_path, "--log-code", "--no-logfile-per-isolate",
+                         f"--logfile={code_log}", FOLDER / "transpile.js",
+                         subject("typescript-debian"))
     logged = logged_deopts(log)
     assert sum(logged.values()) > 20
     assert seen_deopts(target) == logged
     assert all(frame["line"] and frame["function"] is not None
                for deopt in target["deopts"] for frame in deopt["frames"])
+
+    places = {(f["function"], f["source"], f["line"], f["column"]) for f in target["functions"]
+              if f["tier"] == "ignition"}
+    assert len(places) > 1000 and all(None not in at for at in places)
+    assert {at for at in places if at[1].endswith("typescript.js")} == {
+        at for at in logged_functions(code_log.read_text()) if at[1].endswith("typescript.js")}
 
 
 @pytest.mark.parametrize("node", each(["node-24", "node-26"]))

@@ -1,4 +1,4 @@
-"""Functions' names and places on Node, against V8's --log-code and the programs' own comments."""
+"""Functions' names and places on Node, against the programs' own comments, and source maps."""
 import json
 import re
 import shutil
@@ -13,19 +13,12 @@ FOLDER = WORKLOADS / "v8_names"
 BASE64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 
 
-def compiled(target, tier="ignition"):
-    return [function for function in target["functions"] if function["tier"] == tier]
+def compiled(target):
+    return [function for function in target["functions"] if function["tier"] == "ignition"]
 
 
 def place(at):
     return at["function"], at["source"], at["line"], at["column"]
-
-
-def logged_functions(log):
-    """The named scripts' functions for which V8's log shows bytecode."""
-    pattern = r"^code-creation,\w+,\d+,\d+,\w+,\d+,(.*) (\S+):(\d+):(\d+),\w+,~$"
-    return {(name.replace("\\x2C", ","), source, int(line), int(column))
-            for name, source, line, column in re.findall(pattern, log.read_text(), re.M)}
 
 
 @pytest.mark.parametrize("node", each(NODES))
@@ -47,19 +40,6 @@ def test_names_are_those_that_users_know(node):
     assert place(row(functions, function="shifted")) == ("shifted", "page.html", 11, 38)
     for worker in ("workerA", "workerB"):
         assert row(functions, function=worker)["compiles"] == 1
-
-
-@pytest.mark.parametrize("node", each(NODES))
-def test_every_place_in_a_compiler_is_that_of_the_log(node, tmp_path):
-    typescript = subject("typescript-debian")
-    log = tmp_path / "code.log"
-    stat = record([runtime(node), "--log-code", "--no-logfile-per-isolate", f"--logfile={log}",
-                   FOLDER / "transpile.js", typescript])
-    logged = {at for at in logged_functions(log) if at[1].endswith("typescript.js")}
-    seen = {place(function) for function in compiled(stat.target)}
-    assert len(logged) > 1000
-    assert {at for at in seen if at[1].endswith("typescript.js")} == logged
-    assert all(None not in at for at in seen)
 
 
 @pytest.mark.parametrize("node", each(NODES))
