@@ -7,28 +7,46 @@ import pytest
 from harness import NODES, WORKLOADS, each, record, row, runtime, subject
 
 FOLDER = WORKLOADS / "v8_names"
+DEOPT = re.compile(
+    r"\[marking dependent code .*\(opt id (?P<marked>\d+)\) for .*, reason: (?P<cause>.*)\]"
+    r"|\[bailout \(kind: (?P<kind>\S+), reason: (?P<reason>.*?)\): .*opt id (?P<code>\d+).*\n"
+    r"(?: *;;; deoptimize at (?P<positions>.*))?"
+    r"|^  translating (?:interpreted|baseline) frame (?P<frame>.*) => |^\[bailout (?P<end>end)",
+    re.M)
 
 
 def logged_deopts(log):
-    """Counts by kind, reason and positions. V8 logs only the function of a lazy deopt."""
+    """Counts eager deopts by reason and positions, and lazy ones by cause and functions."""
     deopts = Counter()
-    for kind, reason, function, positions in re.findall(
-            r"^\[bailout \(kind: (\S+), reason: (.*?)\): begin\. deoptimizing \S+ "
-            r"<JSFunction ?(.*?) ?\(sfi.*\n(?: *;;; deoptimize at (.*))?", log, re.M):
-        if "lazy" in kind:
-            deopts["lazy"] += 1
+    causes = {}
+    for line in DEOPT.finditer(log):
+        if line["marked"]:
+            causes.setdefault(line["marked"], line["cause"])
+        elif line["kind"]:
+            deopt, frames = line, []
+        elif not line["end"]:
+            frames.insert(0, line["frame"])
+        elif "lazy" in deopt["kind"]:
+            deopts["lazy", causes.get(deopt["code"], "unknown"), *frames] += 1
+        elif "OSR" in deopt["reason"]:
+            deopts["osr", deopt["reason"], deopt["positions"]] += 1
         else:
-            deopts["osr" if "OSR" in reason else "eager", reason, positions] += 1
+            deopts["eager", deopt["reason"], deopt["positions"]] += 1
+            causes.setdefault(deopt["code"], "marked due to eager deopt")
     return deopts
 
 
-def seen_deopts(target):
+def seen_deopts(target, log):
     deopts = Counter()
     for deopt in target["deopts"]:
-        positions = " inlined at ".join(
-            "<{source}:{line}:{column}>".format(**frame) for frame in deopt["frames"])
-        key = "lazy" if deopt["kind"] == "lazy" else (deopt["kind"], deopt["reason"], positions)
-        deopts[key] += deopt["count"]
+        reason, frames = deopt["reason"], deopt["frames"]
+        if reason.startswith("dependent ") and "reason: code dependencies" in log:
+            reason = "code dependencies"  # all that V8 says before Node 24
+        if deopt["kind"] == "lazy":
+            where = [frame["function"] for frame in frames]
+        else:
+            where = [" inlined at ".join("<{source}:{line}:{column}>".format(**f) for f in frames)]
+        deopts[deopt["kind"], reason, *where] += deopt["count"]
     return deopts
 
 
@@ -39,12 +57,10 @@ def logged_functions(log):
             for name, source, line, column in re.findall(pattern, log, re.M)}
 
 
-def traced(node, folder, *arguments):
-    log = folder / "deopts.log"
-    stat = record([runtime(node), "--trace-deopt-verbose", "--redirect-code-traces",
-                   f"--redirect-code-traces-to={log}", *arguments])
+def traced(node, *arguments):
+    stat = record([runtime(node), "--trace-deopt-verbose", *arguments])
     assert not any(stat.recording["lost"].values())
-    return stat.target, log.read_text(errors="replace")
+    return stat.target, stat.stdout
 
 
 @pytest.mark.parametrize("node", each(NODES))
@@ -71,12 +87,12 @@ def test_each_sort_of_deopt_has_its_reason_and_frames(node):
 @pytest.mark.parametrize("node", each(NODES))
 def test_every_deopt_and_place_in_a_compiler_is_that_of_the_logs(node, tmp_path):
     code_log = tmp_path / "code.log"
-    target, log = traced(node, tmp_path, "--log-code", "--no-logfile-per-isolate",
+    target, log = traced(node, "--log-code", "--no-logfile-per-isolate",
                          f"--logfile={code_log}", FOLDER / "transpile.js",
                          subject("typescript-debian"))
     logged = logged_deopts(log)
     assert sum(logged.values()) > 20
-    assert seen_deopts(target) == logged
+    assert seen_deopts(target, log) == logged
     assert all(frame["line"] and frame["function"] is not None
                for deopt in target["deopts"] for frame in deopt["frames"])
 
@@ -88,10 +104,12 @@ def test_every_deopt_and_place_in_a_compiler_is_that_of_the_logs(node, tmp_path)
 
 
 @pytest.mark.parametrize("node", each(["node-24", "node-26"]))
-def test_a_tier_up_is_no_deopt_of_its_function(node, tmp_path):
-    target, log = traced(node, tmp_path, "--allow-natives-syntax",
-                         FOLDER / "hot_loop.js")
-    assert seen_deopts(target) == logged_deopts(log)
+def test_a_tier_up_is_no_deopt_of_its_function(node):
+    for rounds in (10**7, 10**8, 2 * 10**9):  # until the loop outlasts Turbofan's compile
+        target, log = traced(node, FOLDER / "hot_loop.js", rounds)
+        if "(OSR)" in log:
+            break
+    assert seen_deopts(target, log) == logged_deopts(log)
     tier_ups = [deopt for deopt in target["deopts"] if deopt["kind"] == "osr"]
     assert {deopt["frames"][-1]["function"] for deopt in tier_ups} == {"spin"}
     assert row(target["functions"], function="spin", tier="maglev")["deopts"] == 0

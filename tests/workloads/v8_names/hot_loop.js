@@ -1,10 +1,7 @@
 // Maglev's code for this loop deopts only to make way for Turbofan's.
 function spin(rounds) {
-  let sum = 0;
-  for (let i = 0; i < rounds; i++) sum = (sum + i) | 0;
-  return sum;
+  let bits = 0;
+  for (let i = 0; i < rounds; i++) bits ^= i;
+  return bits;
 }
-%PrepareFunctionForOptimization(spin);
-spin(10);
-%OptimizeMaglevOnNextCall(spin);
-spin(1e8);
+spin(Number(process.argv[2]));
