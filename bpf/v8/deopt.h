@@ -207,8 +207,7 @@ VERIFIED_ONCE int v8_deopt(struct hit *hit, const struct reader_config *config, 
 	/* Kind 0 is eager. So is Node 18's kind "soft", which has a reason. */
 	own->site.is_lazy =
 		meaning == V8_REASON_NONE && v8_peek(NULL, deoptimizer + layout->kind, 1);
-	own->site.cause =
-		own->site.is_lazy ? v8_cause_of(hit, v8_code_key(layout, code)) : V8_CAUSE_UNKNOWN;
+	own->site.cause = own->site.is_lazy ? v8_cause_of(hit, code) : V8_CAUSE_UNKNOWN;
 	if (!own->site.is_lazy && meaning != V8_REASON_TIER_UP)
 		v8_invalidate(hit, code, V8_CAUSE_EAGER_DEOPT);
 

@@ -69,13 +69,7 @@ struct v8_deopt_message {
 	struct v8_frame frames[V8_FRAME_LIMIT]; /* innermost first */
 };
 
-#define V8_INVALIDATION_SLOTS 256
-
 struct v8_deopt_thread {
-	/* An isolate numbers its optimised code. A slot has that number plus 1, above a cause. */
-	__u32 invalidations[V8_INVALIDATION_SLOTS];
-
-	/* The deopt at hand. */
 	struct v8_deopt_message site;
 	__u64 cursor; /* in the relocations, or in a list of dependent code */
 	__u64 end;

@@ -14,40 +14,46 @@
 #define V8_WRAPPED 8
 #define V8_DEPENDENT_LIMIT 8192
 
+#define V8_CAUSE_KIND (V8_MESSAGE_SCRIPT + 1)
+
 static __always_inline __u64 v8_item(const struct v8_deopt_layout *layout, __u64 array, __u32 index)
 {
 	return v8_field(NULL, array, layout->array_items + 8 * index);
 }
 
-/* Its number outlasts a move by the garbage collector. This is that number plus 1. */
-static __always_inline __u32 v8_code_key(const struct v8_deopt_layout *layout, __u64 code)
+/*
+ * Causes borrow the cache of known names: the cause takes the place of a mark's low byte. An
+ * isolate numbers its optimised code, and that number outlasts a move by the garbage collector.
+ */
+static __always_inline __u64 *v8_cause_slot(const struct hit *hit, __u64 code, __u64 *mark)
 {
-	__u64 data = v8_field(NULL, code, layout->code_data);
+	struct reader_config *config = hit_config(hit);
+	__u32 number;
 
-	return (V8_SMI(v8_item(layout, data, layout->number_index)) + 1) & 0xffffff;
+	if (!config)
+		return NULL;
+	number = V8_SMI(v8_item(&config->deopt, v8_field(NULL, code, config->deopt.code_data),
+				config->deopt.number_index));
+	return known_slot(hit, V8_CAUSE_KIND, (__u64)hit->tid << 32 | number, mark);
 }
 
-static __always_inline __u8 v8_cause_of(const struct hit *hit, __u32 key)
+VERIFIED_ONCE __u8 v8_cause_of(const struct hit *hit, __u64 code)
 {
-	__u32 slot = hit->own.deopt.invalidations[key % V8_INVALIDATION_SLOTS];
+	__u64 mark = 0;
+	__u64 *slot = hit ? v8_cause_slot(hit, code, &mark) : NULL;
+	__u64 found = slot ? *slot : 0;
 
-	return slot >> 8 == key ? slot : V8_CAUSE_UNKNOWN;
+	return found >> 8 == mark >> 8 ? found : V8_CAUSE_UNKNOWN;
 }
 
 /* The first cause counts. */
-VERIFIED_ONCE int v8_invalidate(struct hit *hit, __u64 code, __u32 cause)
+VERIFIED_ONCE int v8_invalidate(const struct hit *hit, __u64 code, __u32 cause)
 {
-	struct reader_config *config;
-	__u32 key;
+	__u64 mark = 0;
+	__u64 *slot = hit ? v8_cause_slot(hit, code, &mark) : NULL;
 
-	if (!hit)
-		return 0;
-	config = hit_config(hit);
-	if (!config)
-		return 0;
-	key = v8_code_key(&config->deopt, code);
-	if (v8_cause_of(hit, key) == V8_CAUSE_UNKNOWN)
-		hit->own.deopt.invalidations[key % V8_INVALIDATION_SLOTS] = key << 8 | (__u8)cause;
+	if (slot && *slot >> 8 != mark >> 8)
+		*slot = mark >> 8 << 8 | (__u8)cause;
 	return 0;
 }
 
