@@ -1,0 +1,99 @@
+"""`--all`, `--cgroup` and `list`, always in a pid namespace that holds only our own processes."""
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness import JITSNOOP, Process, wait_until
+from toys import (BARE_TOY, INTERVALS, TOY, TOY_LIBRARY, Namespace, has_probes, seen_in_intervals,
+                  wait_for_probes)
+
+
+@pytest.fixture
+def namespace():
+    with Namespace() as private:
+        yield private
+
+
+@pytest.fixture
+def cgroup():
+    """A cgroup with one inside it, in a hierarchy that sets no limit."""
+    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+    root = next(Path(fields[1]) for fields in mounts if fields[2] == "cgroup2")
+    path = root / f"jitsnoop-test-{os.getpid()}"
+    (path / "inner").mkdir(parents=True)
+    yield path
+    wait_until(lambda: "populated 0" in (path / "cgroup.events").read_text(), "an empty cgroup")
+    (path / "inner").rmdir()
+    path.rmdir()
+
+
+def compiles_of_each(namespace, stat):
+    os.kill(namespace.outer_pid(stat), signal.SIGINT)
+    assert stat.wait() == 0, stat.stderr
+    return sorted(seen_in_intervals(stat.stdout).values())
+
+
+def test_all_finds_what_runs_and_what_comes(namespace):
+    def once_attached(toy, path=TOY):
+        toy.wait_for("ready")
+        wait_for_probes(stat, namespace.outer_pid(toy), path)
+        assert toy.wait() == 0
+
+    with namespace.start(TOY, "compiles=1", "wait", "compile") as early:
+        early.wait_for("ready")
+        with namespace.start(JITSNOOP, "stat", "--all", *INTERVALS) as stat:
+            stat.wait_for("Tracing 1 JIT,")
+            once_attached(early)
+            with namespace.start(TOY, "compiles=2", "wait", "compile") as late:
+                once_attached(late)
+            with namespace.start(BARE_TOY, "compiles=3", "sleep=50", f"dlopen={TOY_LIBRARY}",
+                                 "wait", "compile") as loading:
+                once_attached(loading, TOY_LIBRARY)
+            with namespace.start(TOY, "sleep=100", "exec", TOY, "compiles=4", "wait",
+                                 "compile") as replaced:
+                once_attached(replaced)
+            with namespace.start(TOY, "compiles=5", "sleep=100", "fork=1", "wait",
+                                 "compile") as forking:
+                once_attached(forking)
+            assert compiles_of_each(namespace, stat) == [1, 2, 3, 4, 5]
+
+
+def test_cgroup_takes_its_members_alone(cgroup, namespace):
+    joining = ["sh", "-c", f'echo $$ >{cgroup}/inner/cgroup.procs && exec "$@"', "sh"]
+    with namespace.start(JITSNOOP, "stat", "--cgroup", cgroup, *INTERVALS) as stat, \
+            namespace.start(TOY, "wait", "enabled", "compile") as outsider, \
+            namespace.start(TOY, "compiles=2", "wait", "compile") as moved:
+        stat.wait_for("Tracing 0 JITs")
+        moved.wait_for("ready")
+        (cgroup / "cgroup.procs").write_text(str(namespace.outer_pid(moved)))
+        with namespace.start(*joining, TOY, "compiles=3", "wait", "compile") as born:
+            born.wait_for("ready")
+            for member in (moved, born):
+                wait_for_probes(stat, namespace.outer_pid(member), TOY)
+            assert not has_probes(namespace.outer_pid(outsider), TOY)
+            assert outsider.wait() == moved.wait() == born.wait() == 0
+        assert "enabled 0" in outsider.stdout
+        assert compiles_of_each(namespace, stat) == [2, 3]
+
+
+def test_not_a_cgroup(namespace, tmp_path):
+    with namespace.start(JITSNOOP, "stat", "--cgroup", tmp_path) as stat:
+        assert stat.wait() == 1 and "is not a cgroup" in stat.stderr
+
+
+@pytest.mark.parametrize("words", [["list"], []])
+def test_list_attaches_to_nothing(namespace, words):
+    with namespace.start(TOY, "wait", "exit=0", "\x1b[2J") as toy, \
+            Process(TOY, "wait") as outside:
+        toy.wait_for("ready")
+        outside.wait_for("ready")
+        with namespace.start(JITSNOOP, *words) as listing:
+            assert listing.wait() == 0
+        assert not has_probes(namespace.outer_pid(toy), TOY)
+    titles, line = listing.stdout.splitlines()
+    assert titles.split() == ["PID", "RUNTIME", "VERSION", "SIGNALS", "COMMAND"]
+    assert line.split()[1:4] == ["usdt", "1", "compiles,phases,memory,deopts,code"]
+    assert line.endswith(r"toy wait exit=0 \x1b[2J")
+    assert ("--help" in listing.stderr) == (not words)
