@@ -145,7 +145,7 @@ static bool read_entry(void *context, const void *key, const void *value)
 	const struct reading *reading = context;
 	struct probed *target = target_by_id(reading->collector, *(const uint32_t *)key);
 
-	if (target && target->rereading)
+	if (target && target->rereading && reading->add)
 		reading->add(target, key, value);
 	return target && !target->watch->ended_ns;
 }
@@ -176,6 +176,7 @@ void tables_read(struct collector *collector)
 		{MAP_FUNCTIONS, add_function},
 		{MAP_DEOPTS, add_deopt},
 		{MAP_CODE, add_code},
+		{MAP_IN_FLIGHT, NULL},
 	};
 	bool any = false;
 
@@ -211,11 +212,9 @@ static bool copy_in_flight(void *collector, const void *key, const void *value)
 	struct probed *target = target_by_id(collector, ((const struct item_key *)key)->target);
 	const struct compile *compile = value;
 
-	if (!target || (compile->flags & COMPILE_SHEDDABLE && target->state->shed))
-		return target && !target->watch->ended_ns;
-	if (compile->tier)
+	if (target && compile->tier && !(compile->flags & COMPILE_SHEDDABLE && target->state->shed))
 		*ARRAY_ADD(&target->compiles) = *compile;
-	return !target->watch->ended_ns;
+	return true;
 }
 
 static struct sighting sighting_of(const struct probed *target, const struct compile *compile)

@@ -140,11 +140,26 @@ static int cannot_read(const struct process *process, int error)
 	return fail(-error, "cannot read process %d: %s", process->pid, strerror(error));
 }
 
+/* Node 24 names its main thread, and with it the process, "MainThread". */
+static void read_name(struct process *process)
+{
+	size_t size;
+	char *comm = slurp_at(process->directory, "comm", &size), *words = NULL;
+
+	if (comm && strstr(comm, "MainThread"))
+		words = process_slurp(process, "cmdline", NULL);
+	if (words && *basename(words))
+		snprintf(process->comm, sizeof(process->comm), "%s", basename(words));
+	else if (comm && size)
+		snprintf(process->comm, sizeof(process->comm), "%.*s", (int)size - 1, comm);
+	free(comm);
+	free(words);
+}
+
 int process_refresh(struct process *process)
 {
 	char *status = slurp_at(process->directory, "status", NULL);
-	char *comm, *maps;
-	size_t size;
+	char *maps;
 
 	if (!status)
 		return cannot_read(process, errno);
@@ -156,11 +171,7 @@ int process_refresh(struct process *process)
 		process->own_pid = process->pid;
 	free(status);
 
-	comm = slurp_at(process->directory, "comm", &size);
-	if (comm && size)
-		snprintf(process->comm, sizeof(process->comm), "%.*s", (int)size - 1, comm);
-	free(comm);
-
+	read_name(process);
 	maps = read_maps(process);
 	if (!maps)
 		return cannot_read(process, errno);
