@@ -153,7 +153,7 @@ struct row_key {
 /* Two histograms fill one 8 KiB block of the kernel's allocator. */
 struct row {
 	struct kernel_histogram first;
-	__u64 self_ns;
+	__u64 self_ns; /* left out of first.sum, which so holds the time of inner phases */
 	__u64 peak_bytes;
 	__u64 abs_peak_bytes;
 	__u64 osr;

@@ -34,20 +34,24 @@ static __always_inline bool raise_to(__u64 *maximum, __u64 value)
 	return value > *maximum && raise_slowly((struct word *)maximum, value);
 }
 
-/* True if the value is a new maximum. */
-VERIFIED_ONCE int histogram_add(struct kernel_histogram *histogram, __u64 value)
+/* All of a sample but its share of the sum. True if the value is a new maximum. */
+static __always_inline bool histogram_count(struct kernel_histogram *histogram, __u64 value)
 {
 	__u64 bucket = bucket_of(value);
-	bool largest;
+	bool largest = raise_to(&histogram->max, value);
 
-	barrier_var(bucket);
-	if (!histogram || bucket >= BUCKET_COUNT)
-		return false;
-	largest = raise_to(&histogram->max, value);
 	raise_to(&histogram->inverted_min, ~value);
-	atomic_add(&histogram->sum, value);
-	atomic_add(&histogram->buckets[bucket], 1);
+	barrier_var(bucket);
+	if (bucket < BUCKET_COUNT)
+		atomic_add(&histogram->buckets[bucket], 1);
 	return largest;
+}
+
+static __always_inline bool histogram_add(struct kernel_histogram *histogram, __u64 value)
+{
+	if (value)
+		atomic_add(&histogram->sum, value);
+	return histogram_count(histogram, value);
 }
 
 VERIFIED_ONCE int row_insert(const struct row_key *wanted)
@@ -148,15 +152,16 @@ VERIFIED_ONCE int phase_event(const struct hit *hit, const struct compile *compi
 	return 0;
 }
 
-/* For a reader that is handed whole phases. The others use phase_begin() and phase_end(). */
-VERIFIED_ONCE int phase_add(const struct hit *hit, struct compile *compile,
-			    const struct phase_sample *sample)
+/*
+ * For a reader that is handed whole phases. The others use phase_begin() and phase_end().
+ * It is inline since, under some CPU mitigations, a return costs as much as an atomic addition.
+ */
+static __always_inline void phase_add(const struct hit *hit, struct compile *compile,
+				      const struct phase_sample *sample)
 {
 	struct row_key key = {.kind = ROW_PHASE};
 	struct row *row;
 
-	if (!hit || !compile || !sample)
-		return 0;
 	if (hit->tracing)
 		phase_event(hit, compile, sample);
 	if (sample->self_ns > compile->slowest_self_ns) {
@@ -171,13 +176,16 @@ VERIFIED_ONCE int phase_add(const struct hit *hit, struct compile *compile,
 	row = row_get(&key);
 	if (!row) {
 		hit_lost(hit, LOST_PHASE_LIMIT);
-		return 0;
+		return;
 	}
-	if (histogram_add(&row->first, sample->time_ns))
-		hold_record(&row->slowest, compile->function, sample->time_ns);
+	/* A phase with none inside it takes one addition. */
 	atomic_add(&row->self_ns, sample->self_ns);
+	if (sample->time_ns != sample->self_ns)
+		atomic_add(&row->first.sum, sample->time_ns - sample->self_ns);
+	if (histogram_count(&row->first, sample->time_ns))
+		hold_record(&row->slowest, compile->function, sample->time_ns);
 	if (sample->alloc_bytes == UNKNOWN)
-		return 0;
+		return;
 
 	if (sample->self_peak_bytes > compile->largest_self_bytes) {
 		compile->largest_self_bytes = sample->self_peak_bytes;
@@ -187,7 +195,6 @@ VERIFIED_ONCE int phase_add(const struct hit *hit, struct compile *compile,
 	raise_to(&row->abs_peak_bytes, sample->abs_peak_bytes);
 	if (histogram_add(&row->second, sample->alloc_bytes))
 		hold_record(&row->largest, compile->function, sample->alloc_bytes);
-	return 0;
 }
 
 /* A compile that has ended. Bytes and the wait may be UNKNOWN; the two of memory together. */

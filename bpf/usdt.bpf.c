@@ -248,13 +248,6 @@ VERIFIED_ONCE int tags_take(struct hit *hit, const struct compile *compile, __u6
 	return 0;
 }
 
-VERIFIED_ONCE int bucket_add(struct kernel_histogram *histogram, __u64 bucket, __u64 count)
-{
-	if (histogram && bucket < BUCKET_COUNT)
-		atomic_add(&histogram->buckets[bucket], count);
-	return 0;
-}
-
 /* The header has sorted the single allocations into buckets. */
 VERIFIED_ONCE int sizes_take(const struct hit *hit, __u64 count)
 {
@@ -271,8 +264,13 @@ VERIFIED_ONCE int sizes_take(const struct hit *hit, __u64 count)
 	raise_to(&row->second.inverted_min, ~head->smallest);
 	atomic_add(&row->second.sum, head->allocated - head->allocated_before);
 #pragma nounroll
-	for (__u64 at = 0; at < JITSNOOP_PRIV_SIZES && at < count; at++)
-		bucket_add(&row->second, head->sizes[at].bucket, head->sizes[at].count);
+	for (__u64 at = 0; at < JITSNOOP_PRIV_SIZES && at < count; at++) {
+		__u64 bucket = head->sizes[at].bucket;
+
+		barrier_var(bucket);
+		if (bucket < BUCKET_COUNT)
+			atomic_add(&row->second.buckets[bucket], head->sizes[at].count);
+	}
 	return 0;
 }
 

@@ -12,10 +12,11 @@ static uint64_t if_measured(bool measured, uint64_t value)
 	return measured ? value : UNMEASURED;
 }
 
-static void read_histogram(struct histogram *histogram, const struct kernel_histogram *from)
+static void read_histogram(struct histogram *histogram, const struct kernel_histogram *from,
+			   uint64_t rest_of_sum)
 {
 	if (from->max || from->inverted_min)
-		histogram_set(histogram, (const uint64_t *)from->buckets, from->sum,
+		histogram_set(histogram, (const uint64_t *)from->buckets, from->sum + rest_of_sum,
 			      ~from->inverted_min, from->max);
 }
 
@@ -31,12 +32,12 @@ static void add_phase(struct probed *target, const struct row_key *key, const st
 {
 	struct phase_row phase = {0};
 
-	read_histogram(&phase.time_ns, &row->first);
+	read_histogram(&phase.time_ns, &row->first, row->self_ns);
 	if (!phase.time_ns.count) {
 		histogram_free(&phase.time_ns);
 		return;
 	}
-	read_histogram(&phase.alloc_bytes, &row->second);
+	read_histogram(&phase.alloc_bytes, &row->second, 0);
 	phase.tier = target_text(target, NAME_TIER, key->tier);
 	phase.phase = target_text(target, NAME_PHASE, key->phase);
 	phase.parent = target_text(target, NAME_PHASE, key->parent);
@@ -59,8 +60,8 @@ static void add_tier(struct probed *target, const struct row_key *key, const str
 	};
 
 	tier->tier = target_text(target, NAME_TIER, key->tier);
-	read_histogram(pairs[key->kind][0], &row->first);
-	read_histogram(pairs[key->kind][1], &row->second);
+	read_histogram(pairs[key->kind][0], &row->first, 0);
+	read_histogram(pairs[key->kind][1], &row->second, 0);
 	tier->compiles = tier->time_ns.count;
 	tier->osr = row->osr;
 	tier->failed = row->failed;
@@ -172,11 +173,8 @@ void tables_read(struct collector *collector)
 		enum map map;
 		void (*add)(struct probed *target, const void *key, const void *value);
 	} tables[] = {
-		{MAP_ROWS, add_row},
-		{MAP_FUNCTIONS, add_function},
-		{MAP_DEOPTS, add_deopt},
-		{MAP_CODE, add_code},
-		{MAP_IN_FLIGHT, NULL},
+		{MAP_ROWS, add_row},  {MAP_FUNCTIONS, add_function}, {MAP_DEOPTS, add_deopt},
+		{MAP_CODE, add_code}, {MAP_IN_FLIGHT, NULL},
 	};
 	bool any = false;
 
