@@ -146,8 +146,11 @@ static bool read_entry(void *context, const void *key, const void *value)
 	const struct reading *reading = context;
 	struct probed *target = target_by_id(reading->collector, *(const uint32_t *)key);
 
-	if (target && target->rereading && reading->add)
+	if (target && target->rereading && reading->add) {
+		/* An entry's names were sent before it was made, which may be just now. */
+		records_drain(reading->collector);
 		reading->add(target, key, value);
+	}
 	return target && !target->watch->ended_ns;
 }
 
@@ -189,7 +192,6 @@ void tables_read(struct collector *collector)
 	}
 	if (!any)
 		return;
-	records_drain(collector);
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
 		maps_walk(&collector->maps, tables[i].map, read_entry,
 			  &(struct reading){collector, tables[i].add});
