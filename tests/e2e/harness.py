@@ -17,7 +17,7 @@ WORKLOADS = ROOT / "tests" / "workloads"
 CACHE = Path(os.environ.get("JITSNOOP_CACHE", "/var/cache/jitsnoop"))
 
 # Only a hang reaches this, so it is long enough for a loaded machine and for QEMU.
-TIMEOUT = 180.0
+TIMEOUT = float(os.environ.get("JITSNOOP_TIMEOUT", 180))
 
 # Names for subject(), as tools/install-runtimes has them.
 NODES = ["node-debian", "node-machine"] + [

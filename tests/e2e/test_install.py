@@ -13,9 +13,10 @@ MANUAL = ROOT / "docs" / "jitsnoop.8"
 
 
 def make(*words, checkout=ROOT):
-    build = BUILD if checkout == ROOT else "build"
+    build = os.path.relpath(BUILD, ROOT) if checkout == ROOT else "build"
     environment = {name: value for name, value in os.environ.items() if "MAKE" not in name}
-    run("make", "-C", checkout, f"-j{os.cpu_count()}", f"BUILD={build}", *words, env=environment)
+    return run("make", "-C", checkout, f"-j{os.cpu_count()}", f"BUILD={build}", *words,
+               env=environment)
 
 
 def assert_counts_compiles(program, folder, toy=BUILD / "toy"):
@@ -92,5 +93,5 @@ def test_bash_completion(line, expected):
 
 
 def test_make_demo_without_a_terminal_prints_a_report():
-    report = run("make", "-s", "-C", ROOT, f"BUILD={BUILD}", "demo").stdout
+    report = make("demo").stdout
     assert EXAMPLE_JIT.name in report and "p99" in report

@@ -96,6 +96,14 @@ static void each_target_has_its_own_account(void **state)
 	assert_null(run->budget.accounts);
 }
 
+static void an_unknown_cost_counts_as_too_high(void **state)
+{
+	struct simulation *run = *state;
+
+	run->cost.probe_ns = UNMEASURED;
+	assert_true(budget_charge(&run->budget, &run->cost, 0));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -105,6 +113,7 @@ int main(void)
 		cmocka_unit_test_setup_teardown(idle_time_saves_up_one_allowance, start, finish),
 		cmocka_unit_test_setup_teardown(probes_return_after_any_debt, start, finish),
 		cmocka_unit_test_setup_teardown(each_target_has_its_own_account, start, finish),
+		cmocka_unit_test_setup_teardown(an_unknown_cost_counts_as_too_high, start, finish),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

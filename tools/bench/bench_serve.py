@@ -66,14 +66,14 @@ def scrape_of_100() -> Result:
     with contextlib.ExitStack() as stack:
         toys = [stack.enter_context(Process(
             BUILD / "toy", "wait", "compiles=1000", "functions=500", "tiers=2", "phases=31",
-            "names=31", "compile", "wait")) for _ in range(100)]
+            "names=31", "compile", "rest_us=400000", "loop")) for _ in range(100)]
         for toy in toys:
             toy.wait_for("ready")
         serve = stack.enter_context(Serve("-p", ",".join(str(toy.pid) for toy in toys)))
         for toy in toys:
             toy.send()
-            toy.wait_for("ready", 2)
-        assert serve.scrape().sum("compiles_total") == 100_000
+            toy.wait_for("looping")
+        assert serve.scrape().sum("compiles_total") >= 100_000
         times: list[float] = []
         for _ in range(10):
             time.sleep(0.5 + 5 * max(times, default=0.2))  # or the last reply would be used again
@@ -81,7 +81,7 @@ def scrape_of_100() -> Result:
             get(f"{serve.url}/metrics")
             times.append(time.perf_counter() - start)
     return Result("a scrape with 100 targets", "ms", estimate([1000 * each for each in times]), 50,
-                  note="each has 500 functions and 62 phase rows")
+                  note="each has 500 functions and 62 phase rows, and has compiled since the last")
 
 
 def probe_seconds(budget: float, seconds: int) -> float:

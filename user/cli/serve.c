@@ -1,7 +1,6 @@
 /* jitsnoop serve: metrics for Prometheus, within a budget. */
 #include <errno.h>
 #include <event2/http.h>
-#include <signal.h>
 
 #include "cli/serve_budget.h"
 #include "cli/serve_http.h"
@@ -103,8 +102,6 @@ static int run(struct serve *serve, const struct listener *listener)
 
 	if (!timer)
 		return fail(-ENOMEM, "cannot make a timer");
-	/* Only now, since a launched command would inherit it. */
-	signal(SIGPIPE, SIG_IGN);
 	error = server_start(events, listener, routes, serve, &server);
 	if (!error) {
 		fprintf(stderr, "Serving %s/metrics\n", listener->url);

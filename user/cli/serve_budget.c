@@ -30,6 +30,8 @@ bool budget_charge(struct budget *budget, const struct target_cost *cost, uint64
 	double allowance = budget->share * WINDOW_NS;
 	double change;
 
+	if (cost->probe_ns == UNMEASURED)
+		return true;
 	if (!account) {
 		account = must_alloc(sizeof(*account));
 		account->id = cost->id;
