@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from harness import JITSNOOP, Process, wait_until
-from toys import (BARE_TOY, INTERVALS, TOY, TOY_LIBRARY, Namespace, has_probes, seen_in_intervals,
-                  wait_for_probes)
+from toy import (BARE_TOY, INTERVALS, TOY, TOY_LIBRARY, Namespace, has_probes, seen_in_intervals,
+                 wait_for_probes)
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import JITSNOOP, Process, Stat, jitsnoop, run
-from toys import TOY, Waiting, seen_compiles
+from toy import TOY, Waiting, seen_compiles
 
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import JITSNOOP, Process, Stat, jitsnoop, record, run, wait_until
-from toys import BARE_TOY, TOY, TOY_LIBRARY, printed_compiles, seen_compiles, seen_in_intervals
+from toy import BARE_TOY, TOY, TOY_LIBRARY, printed_compiles, seen_compiles, seen_in_intervals
 
 
 def state(pid):

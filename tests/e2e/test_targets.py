@@ -7,8 +7,8 @@ import struct
 import pytest
 
 from harness import JITSNOOP, Process, Stat, jitsnoop, row, run, wait_until
-from toys import (BARE_TOY, INTERVALS, PRIVATE_PIDS, TOY, TOY_LIBRARY, Waiting, innermost,
-                  printed_compiles, seen_compiles, seen_in_intervals, wait_for_probes)
+from toy import (BARE_TOY, INTERVALS, PRIVATE_PIDS, TOY, TOY_LIBRARY, Waiting, innermost,
+                 printed_compiles, seen_compiles, seen_in_intervals, wait_for_probes)
 
 STEPS = ["wait", "compile"]
 

@@ -1,6 +1,5 @@
 /* The collector's clock: ticks, snapshots, and the end of targets. */
 #include <bpf/libbpf.h>
-#include <malloc.h>
 #include <string.h>
 #include <sys/resource.h>
 
@@ -214,7 +213,7 @@ static void slow_tick(struct collector *collector, uint64_t now_ns)
 	if (now_ns > BINARY_LIFE_NS)
 		binaries_sweep(&collector->binaries, now_ns - BINARY_LIFE_NS);
 	if (collector->has_freed)
-		malloc_trim(0);
+		memory_trim();
 	collector->has_freed = false;
 }
 
@@ -285,7 +284,7 @@ int collector_new(struct event_base *events, const struct collector_setup *setup
 	collector->start_real_ns = clock_ns(CLOCK_REALTIME);
 	for (size_t row = 0; row < runtime_count; row++)
 		collector->readers[row] =
-			(struct program){runtimes[row]->name, runtimes[row]->reader, {0}};
+			(struct program){.name = runtimes[row]->name, .bytes = runtimes[row]->reader};
 
 	error = kernel_check();
 	if (!error)

@@ -64,7 +64,7 @@ int follower_new(struct collector *collector, struct follower **result)
 
 	follower->collector = collector;
 	follower->mode = kernel_has_multi_links() ? LINK_MULTI : LINK_PERF;
-	follower->program = (struct program){"hold", hold_bpf__elf_bytes, {0}};
+	follower->program = (struct program){.name = "hold", .bytes = hold_bpf__elf_bytes};
 	follower->program_fd = program_load(&follower->program, &collector->maps, follower->mode);
 	if (follower->program_fd < 0)
 		return follower->program_fd;

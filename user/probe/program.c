@@ -3,11 +3,13 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "model/failure.h"
 #include "probe/kernel.h"
+#include "target/system.h"
 #include "target/x86.h"
 
 static int print_log(enum libbpf_print_level level, const char *format, va_list arguments)
@@ -31,8 +33,7 @@ static bool has_tail_call(const struct bpf_program *program)
 	return false;
 }
 
-/* The kernel shows its machine code only to those who may see its addresses. */
-static bool runs_on_shared_stack(int fd)
+bool program_runs_on_shared_stack(int fd)
 {
 	struct bpf_prog_info sizes = {0}, info = {0};
 	__u32 info_size = sizeof(info);
@@ -75,34 +76,80 @@ static int load(struct bpf_object *object, const char *name, const struct maps *
 	if (error)
 		return fail(error, "the kernel refuses the BPF program %s (%s): -v shows its log",
 			    name, strerror(-error));
-	if (runs_on_shared_stack(bpf_program__fd(only)))
+	if (program_runs_on_shared_stack(bpf_program__fd(only)))
 		return fail(-ENOTSUP,
 			    "this kernel runs uprobe programs on a per-CPU stack despite our "
 			    "guard, which could crash it: use a newer jitsnoop");
 	return 0;
 }
 
+static int load_once(struct program *program, const struct maps *maps, enum link_mode mode)
+{
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = program->name);
+	struct bpf_object *object;
+	const void *bytes;
+	size_t size;
+	int error;
+
+	if (program->objects[mode])
+		return 0;
+	bytes = program->bytes(&size);
+	object = bpf_object__open_mem(bytes, size, &options);
+	error = object ? load(object, program->name, maps, mode)
+		       : kernel_explain(-errno, "open a BPF object");
+	if (error)
+		bpf_object__close(object);
+	else
+		program->objects[mode] = object;
+	return error;
+}
+
+struct early_load {
+	struct program *program;
+	const struct maps *maps;
+	enum link_mode mode;
+	sem_t done;
+};
+
+/* A failure shows when program_load() tries again. */
+static void *load_aside(void *argument)
+{
+	struct early_load *early = argument;
+
+	load_once(early->program, early->maps, early->mode);
+	sem_post(&early->done);
+	return NULL;
+}
+
+void program_load_early(struct program *program, const struct maps *maps, enum link_mode mode)
+{
+	if (program->early || program->objects[mode])
+		return;
+	program->early = must_alloc(sizeof(*program->early));
+	*program->early = (struct early_load){.program = program, .maps = maps, .mode = mode};
+	sem_init(&program->early->done, false, 0);
+	if (thread_start(load_aside, program->early))
+		sem_post(&program->early->done);
+}
+
+static void await_early_load(struct program *program)
+{
+	while (program->early && sem_wait(&program->early->done))
+		continue;
+	free(program->early);
+	program->early = NULL;
+}
+
 int program_load(struct program *program, const struct maps *maps, enum link_mode mode)
 {
-	if (!program->objects[mode]) {
-		LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = program->name);
-		size_t size;
-		const void *bytes = program->bytes(&size);
-		struct bpf_object *object = bpf_object__open_mem(bytes, size, &options);
-		int error = object ? load(object, program->name, maps, mode)
-				   : kernel_explain(-errno, "open a BPF object");
-
-		if (error) {
-			bpf_object__close(object);
-			return error;
-		}
-		program->objects[mode] = object;
-	}
-	return bpf_program__fd(bpf_object__next_program(program->objects[mode], NULL));
+	await_early_load(program);
+	return load_once(program, maps, mode)
+		       ?: bpf_program__fd(bpf_object__next_program(program->objects[mode], NULL));
 }
 
 void program_close(struct program *program)
 {
+	await_early_load(program);
 	for (int mode = 0; mode < LINK_MODE_COUNT; mode++)
 		bpf_object__close(program->objects[mode]);
 }

@@ -9,6 +9,7 @@ struct program {
 	const char *name;
 	const void *(*bytes)(size_t *size);
 	struct bpf_object *objects[LINK_MODE_COUNT];
+	struct early_load *early;
 };
 
 /* Sends libbpf's and the verifier's logs to standard error, or nowhere. */
@@ -16,7 +17,12 @@ void programs_be_verbose(bool verbose);
 
 /* The program's descriptor, or an error. Its maps of the shared names are those of `maps`. */
 int program_load(struct program *program, const struct maps *maps, enum link_mode mode);
+/* Begins that in another thread, since the verifier takes as long as a scan of the symbols. */
+void program_load_early(struct program *program, const struct maps *maps, enum link_mode mode);
 void program_close(struct program *program);
+
+/* False also where the kernel hides a program's machine code, with its own addresses. */
+bool program_runs_on_shared_stack(int fd);
 
 /* A program that does nothing and has no stack. Close it. */
 int program_load_empty(enum link_mode mode);

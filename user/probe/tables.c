@@ -295,10 +295,7 @@ void tables_read_in_flight(struct collector *collector)
 	bool any = false;
 
 	FOR_EACH_TARGET(target, collector) {
-		/* The first walk after its end takes a target's entries out of the map. */
-		if (!target->compiles_are_final)
-			target->compiles.count = 0;
-		target->compiles_are_final = target->watch->ended_ns;
+		target->compiles.count = 0;
 		any |= target->state->used[TABLE_IN_FLIGHT] > 0;
 	}
 	if (any)

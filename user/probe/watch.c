@@ -179,6 +179,8 @@ static int attach_new(struct watch *watch)
 		}
 		if (!instance_has_work(instance))
 			continue;
+		program_load_early(&collector->readers[row], &collector->maps,
+				   link_mode_for(watch->survey.process));
 		instance_plan(instance);
 		error = attach_planned(watch->targets[row]);
 		collector->has_freed = true;
@@ -336,7 +338,11 @@ void watch_poll(struct watch *watch, bool look_for_libraries)
 			collector->setup.on_empty(collector->setup.owner);
 		return;
 	}
+	/* A process that has not run has loaded nothing. */
+	if (watch->has_usage && watch->usage.cpu_ns == watch->scanned_at_cpu_ns)
+		look_for_libraries = false;
 	if (watch->waiting || (look_for_libraries && (watch->polled || watch->linked_thread))) {
+		watch->scanned_at_cpu_ns = watch->usage.cpu_ns;
 		if (!watch_rescan(watch) && watch->linked_thread &&
 		    watch->linked_thread != watch->survey.process->live_thread)
 			relink(watch);

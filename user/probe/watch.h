@@ -19,7 +19,6 @@ struct probed {
 	ARRAY(struct compile) compiles; /* in flight, likewise */
 	struct sightings sightings;	/* likewise */
 	uint64_t sighted_ns;
-	bool compiles_are_final;
 	bool rereading;	    /* its rows are being read */
 	uint64_t hits_read; /* by the last reading of its rows */
 	uint64_t hits_ticked;
@@ -44,6 +43,7 @@ struct watch {
 	bool is_fork;	     /* and has not run exec since */
 	bool waiting;	     /* for a module to be ready */
 	uint64_t ended_ns;   /* 0 while it runs */
+	uint64_t scanned_at_cpu_ns;
 	struct watch *next_ended;
 	UT_hash_handle hh;
 };

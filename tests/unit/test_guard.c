@@ -1,0 +1,94 @@
+/* No program may run on the per-CPU stack (bpf/guard.h). Nothing here is ever attached. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <bpf/bpf.h>
+#include <cmocka.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "hold.skel.h"
+#include "model/failure.h"
+#include "probe/kernel.h"
+#include "probe/program.h"
+#include "runtime/runtime.h"
+
+static int load(const void *(*bytes)(size_t *size), enum link_mode mode)
+{
+	struct program program = {.name = "test", .bytes = bytes};
+	struct maps maps;
+	int result;
+
+	assert_int_equal(
+		maps_create(&maps, &(struct maps_setup){.max_targets = 1, .max_functions = 1}), 0);
+	result = program_load(&program, &maps, mode);
+	program_close(&program);
+	maps_close(&maps);
+	return result;
+}
+
+static void every_program_is_guarded(void **state)
+{
+	(void)state;
+	for (int mode = kernel_has_multi_links() ? LINK_MULTI : LINK_PERF; mode < LINK_MODE_COUNT;
+	     mode++) {
+		assert_true(load(hold_bpf__elf_bytes, mode) > 0);
+		for (size_t row = 0; row < runtime_count; row++)
+			assert_true(load(runtimes[row]->reader, mode) > 0);
+	}
+}
+
+static const void *reader_without_guard(size_t *size)
+{
+	static const struct bpf_insn tail_call = {BPF_JMP | BPF_CALL, .imm = BPF_FUNC_tail_call};
+	static const struct bpf_insn nothing = {.code = BPF_JMP | BPF_JA};
+	static char *copy;
+	const void *bytes = runtimes[0]->reader(size);
+	char *guard;
+
+	copy = memcpy(must_resize(copy, *size, 1), bytes, *size);
+	guard = memmem(copy, *size, &tail_call, sizeof(tail_call));
+	assert_non_null(guard);
+	memcpy(guard, &nothing, sizeof(nothing));
+	return copy;
+}
+
+static void one_without_the_guard_is_refused(void **state)
+{
+	(void)state;
+	assert_true(load(reader_without_guard, LINK_PERF) < 0);
+	assert_non_null(strstr(failure(), "lacks its guard"));
+}
+
+static void the_per_cpu_stack_is_recognised(void **state)
+{
+	const struct bpf_insn deep_frame[] = {
+		{.code = BPF_ST | BPF_MEM | BPF_DW, .dst_reg = BPF_REG_10, .off = -128},
+		{BPF_LDX | BPF_MEM | BPF_DW, .src_reg = BPF_REG_10, .off = -128},
+		{.code = BPF_JMP | BPF_EXIT},
+	};
+	int fd = bpf_prog_load(BPF_PROG_TYPE_KPROBE, "deep", "Dual BSD/GPL", deep_frame,
+			       COUNT_OF(deep_frame), NULL);
+	struct utsname system;
+
+	(void)state;
+	uname(&system);
+	assert_true(fd > 0);
+	assert_int_equal(program_runs_on_shared_stack(fd), strverscmp(system.release, "6.13") >= 0);
+	close(fd);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(every_program_is_guarded),
+		cmocka_unit_test(one_without_the_guard_is_refused),
+		cmocka_unit_test(the_per_cpu_stack_is_recognised),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
