@@ -13,6 +13,7 @@
 
 #include "bpf/totals.h"
 #include "bpf/v8/invalidation.h"
+#include "bpf/v8/target.h"
 
 /*
  * The four records of an exit. V8 writes them backwards. Their modes have other numbers in each
@@ -163,15 +164,6 @@ VERIFIED_ONCE __u64 v8_site_id(struct hit *hit)
 	return id;
 }
 
-/* The check of the layout: the data names the function that the Deoptimizer names. */
-static __always_inline bool v8_data_is_of(const struct v8_deopt_layout *layout, __u64 data,
-					  __u64 sfi)
-{
-	__u64 named = v8_item(layout, data, layout->function_index);
-
-	return sfi && (named == sfi || v8_field(NULL, named, V8_WRAPPED) == sfi);
-}
-
 static __always_inline __u64 v8_code_tier(const struct v8_deopt_layout *layout, __u64 code)
 {
 	__u32 flags = v8_peek(NULL, V8_FIELD(code, layout->code_flags), 4);
@@ -179,28 +171,33 @@ static __always_inline __u64 v8_code_tier(const struct v8_deopt_layout *layout, 
 	return (flags & V8_CODE_KIND_MASK) == layout->maglev_kind ? V8_MAGLEV : V8_TURBOFAN;
 }
 
-VERIFIED_ONCE int v8_deopt(struct hit *hit, const struct reader_config *config, __u64 deoptimizer)
+VERIFIED_ONCE int v8_deopt(struct hit *hit, struct reader_config *config, __u64 deoptimizer)
 {
 	const struct v8_deopt_layout *layout;
 	struct v8_deopt_thread *own;
-	__u64 sfi, code, data;
+	__u64 sfi, code, data, named;
 	__u32 meaning;
 
-	if (!hit || !config)
+	if (!hit || !config || v8_has_failed(config, V8_CHECK_DEOPT))
 		return 0;
 	layout = &config->deopt;
 	own = &hit->own.deopt;
 	sfi = v8_function_sfi(hit, v8_peek(NULL, deoptimizer + layout->function, 8));
 	code = v8_peek(NULL, deoptimizer + layout->function + 8, 8);
 	data = v8_field(NULL, code, layout->code_data);
+	named = v8_item(layout, data, layout->function_index);
+	if (!sfi || !named) {
+		hit_lost(hit, LOST_UNREADABLE);
+		return 0;
+	}
+	/* The proof of the layout: the code's data and the Deoptimizer name the same function. */
+	if (named != sfi && v8_field(NULL, named, V8_WRAPPED) != sfi)
+		return v8_check_fails(hit, config, V8_CHECK_DEOPT);
+
 	own->site.reason = V8_NO_REASON;
 	own->site.frame_count = 0;
 	own->position = own->inlining = -1;
-	if (v8_data_is_of(layout, data, sfi))
-		v8_exit_find(hit, config, code,
-			     v8_peek(NULL, deoptimizer + layout->exit_number, 4));
-	else
-		hit_lost(hit, LOST_FAILED_CHECK);
+	v8_exit_find(hit, config, code, v8_peek(NULL, deoptimizer + layout->exit_number, 4));
 
 	meaning = own->site.reason == V8_NO_REASON ? V8_REASON_NONE
 						   : layout->reason_classes[(__u8)own->site.reason];
@@ -220,6 +217,19 @@ VERIFIED_ONCE int v8_deopt(struct hit *hit, const struct reader_config *config, 
 	return 0;
 }
 
+/* All of these share one site, with one frame of which nothing is known. */
+static __always_inline void v8_wasm_deopt(struct hit *hit)
+{
+	struct v8_deopt_message *site = &hit->own.deopt.site;
+
+	site->reason = V8_NO_REASON;
+	site->cause = V8_CAUSE_WASM_CALL_TARGET;
+	site->is_lazy = false;
+	site->frame_count = 1;
+	site->frames[0] = (struct v8_frame){0};
+	deopt_add(hit, v8_site_id(hit), V8_WASM_TURBOFAN, 0, false);
+}
+
 static __always_inline void v8_deopt_hook(struct pt_regs *registers, struct hit *hit)
 {
 	__u64 this = PT_REGS_PARM1(registers), second = PT_REGS_PARM2(registers),
@@ -230,6 +240,8 @@ static __always_inline void v8_deopt_hook(struct pt_regs *registers, struct hit 
 		v8_dependency_broken(hit, v8_peek(NULL, this, 8), hit->arg == 2 ? second : third);
 	else if (hit->hook == V8_HOOK_CODE_MARKED)
 		v8_invalidate(hit, v8_peek(NULL, this, 8), V8_CAUSE_FIRST_REASON + (third & 0x7f));
+	else if (hit->hook == V8_HOOK_WASM_DEOPT)
+		v8_wasm_deopt(hit);
 	else
 		v8_deopt(hit, hit_config(hit), this);
 }

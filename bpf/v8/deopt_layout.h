@@ -7,6 +7,7 @@
 
 enum v8_deopt_hook {
 	V8_HOOK_DEOPT = 128,
+	V8_HOOK_WASM_DEOPT,
 	V8_HOOK_CODE_MARKED,
 	V8_HOOK_DEPENDENCY_BROKEN, /* the site's argument is the number of the mask's register */
 };
@@ -48,6 +49,7 @@ struct v8_deopt_layout {
 enum v8_cause {
 	V8_CAUSE_UNKNOWN,
 	V8_CAUSE_EAGER_DEOPT,
+	V8_CAUSE_WASM_CALL_TARGET,    /* the only reason that WebAssembly has to deopt */
 	V8_CAUSE_FIRST_GROUP = 0x20,  /* plus the number of a DependencyGroup's bit */
 	V8_CAUSE_FIRST_REASON = 0x40, /* plus a LazyDeoptimizeReason */
 };

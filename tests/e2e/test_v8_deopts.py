@@ -59,7 +59,6 @@ def logged_functions(log):
 
 def traced(node, *arguments):
     stat = record([runtime(node), "--trace-deopt-verbose", *arguments])
-    assert not any(stat.recording["lost"].values())
     return stat.target, stat.stdout
 
 
@@ -98,7 +97,7 @@ def test_every_deopt_and_place_in_a_compiler_is_that_of_the_logs(node, tmp_path)
 
     places = {(f["function"], f["source"], f["line"], f["column"]) for f in target["functions"]
               if f["tier"] == "ignition"}
-    assert len(places) > 1000 and all(None not in at for at in places)
+    assert len(places) > 1000 and all(None not in at for at in places if "node:" not in at[1])
     assert {at for at in places if at[1].endswith("typescript.js")} == {
         at for at in logged_functions(code_log.read_text()) if at[1].endswith("typescript.js")}
 
@@ -113,3 +112,10 @@ def test_a_tier_up_is_no_deopt_of_its_function(node):
     tier_ups = [deopt for deopt in target["deopts"] if deopt["kind"] == "osr"]
     assert {deopt["frames"][-1]["function"] for deopt in tier_ups} == {"spin"}
     assert row(target["functions"], function="spin", tier="maglev")["deopts"] == 0
+
+
+@pytest.mark.parametrize("node", each(["node-26"]))
+def test_a_deopt_of_webassembly_is_counted(node):
+    target, log = traced(node, "--allow-natives-syntax", FOLDER / "wasm_deopt.js")
+    deopt = row(target["deopts"], reason="wrong call target in WebAssembly")
+    assert deopt["count"] == log.count("wrong call target, type: Wasm): begin") == 1

@@ -121,6 +121,8 @@ static int study_reasons(struct v8_build *build, struct v8_deopt_layout *layout)
 		else if (!strcmp(name, "(unknown)"))
 			layout->reason_classes[reason] = V8_REASON_NONE;
 	}
+	if (!memchr(layout->reason_classes, V8_REASON_NONE, V8_REASON_COUNT))
+		return fail(-ENOTSUP, "cannot read the names of this build's reasons");
 	return 0;
 }
 
@@ -182,6 +184,7 @@ int v8_deopt_study(struct v8_build *build)
 	    !v8_hook_entries(build, V8_MATERIALIZE, KEEP_ARG(1),
 			     (struct site){.hook = V8_HOOK_DEOPT}))
 		return -ENOTSUP;
+	v8_hook_entries(build, V8_WASM_DEOPT, 0, (struct site){.hook = V8_HOOK_WASM_DEOPT});
 	hook_invalidations(build);
 	return 0;
 }
@@ -190,18 +193,20 @@ static const char *site_reason(const struct v8_build *build, const struct v8_deo
 			       char *name, size_t size)
 {
 	size_t group = site->cause - V8_CAUSE_FIRST_GROUP;
+	int error;
 
-	if (!site->is_lazy)
-		return name_table_get(&build->deopt_reasons, site->reason, name, size) ? "unknown"
-										       : name;
-	if (site->cause >= V8_CAUSE_FIRST_REASON)
-		return name_table_get(&build->lazy_reasons, site->cause - V8_CAUSE_FIRST_REASON,
-				      name, size)
-			       ? "unknown"
-			       : name;
+	if (site->cause == V8_CAUSE_WASM_CALL_TARGET)
+		return "wrong call target in WebAssembly";
+	if (site->cause == V8_CAUSE_EAGER_DEOPT)
+		return "marked due to eager deopt";
 	if (group < COUNT_OF(group_names))
 		return group_names[group];
-	return site->cause == V8_CAUSE_EAGER_DEOPT ? "marked due to eager deopt" : "unknown";
+	if (site->is_lazy)
+		error = name_table_get(&build->lazy_reasons, site->cause - V8_CAUSE_FIRST_REASON,
+				       name, size);
+	else
+		error = name_table_get(&build->deopt_reasons, site->reason, name, size);
+	return error ? "unknown" : name;
 }
 
 static enum deopt_kind site_kind(const struct v8_build *build, const struct v8_deopt_message *site)

@@ -7,14 +7,15 @@
 /* The symbols that v8_deopt_study() needs. */
 #define V8_DEOPTIMIZER V8_INTERNAL "11DeoptimizerC2E"
 #define V8_MATERIALIZE V8_INTERNAL "11Deoptimizer22MaterializeHeapObjectsE"
+#define V8_WASM_DEOPT V8_INTERNAL "11Deoptimizer29DoComputeOutputFramesWasmImplE"
 #define V8_ATTACHED_KINDS "_ZNK2v88internal10JSFunction20GetAttachedCodeKindsE"
 #define V8_RELOCATIONS V8_INTERNAL "13RelocIteratorC2ENS0_"
 #define V8_REASON_TO_STRING V8_INTERNAL "24DeoptimizeReasonToStringENS0_"
 #define V8_DEPENDENT_CODE V8_INTERNAL "13DependentCode"
 #define V8_SET_MARKED V8_INTERNAL "4Code26SetMarkedForDeoptimizationEPNS0_7IsolateENS0_20Lazy"
 #define V8_DEOPT_SYMBOLS                                                                           \
-	V8_DEOPTIMIZER, V8_MATERIALIZE, V8_ATTACHED_KINDS, V8_RELOCATIONS, V8_REASON_TO_STRING,    \
-		V8_DEPENDENT_CODE, V8_SET_MARKED
+	V8_DEOPTIMIZER, V8_MATERIALIZE, V8_WASM_DEOPT, V8_ATTACHED_KINDS, V8_RELOCATIONS,          \
+		V8_REASON_TO_STRING, V8_DEPENDENT_CODE, V8_SET_MARKED
 
 /* Fills in config.deopt and adds the sites. It needs config.heap. */
 int v8_deopt_study(struct v8_build *build);

@@ -33,6 +33,7 @@ static const struct {
 		 "no names for WebAssembly: its functions are not laid out as expected"},
 	[V8_CHECK_ZONES] = {SIGNAL_MEMORY, "V8's zones are not laid out as derived"},
 	[V8_CHECK_ASSEMBLER] = {SIGNAL_CODE, "V8's assembler is not laid out as derived"},
+	[V8_CHECK_DEOPT] = {SIGNAL_DEOPTS, "V8's optimised code is not laid out as derived"},
 };
 
 static bool detect(struct image *image)
@@ -74,7 +75,10 @@ static int study(struct v8_build *build)
 			    "use a build of Node that has its symbol table");
 	}
 	v8_phases_study(build);
-	if (v8_heap_study(build) || v8_deopt_study(build))
+	error = v8_heap_study(build);
+	if (error)
+		v8_give_up(build, SIGNAL_COMPILES, "names of functions");
+	if (error || v8_deopt_study(build))
 		v8_give_up(build, SIGNAL_DEOPTS, "deopts");
 	return 0;
 }
