@@ -160,6 +160,18 @@ static void a_slow_compile_stands_out_from_its_tier(void **state)
 	       "is still being compiled by c2, after 2.00 s and 1.00 MiB, in the phase parse");
 }
 
+static void waiting_for_a_cpu_is_neither_slow_nor_cpu_time(void **state)
+{
+	(void)state;
+	add_tier("c2", 1500 * NS_PER_MS, 1);
+	add_function("f", 3, "c2")->max_ns = 1500 * NS_PER_MS;
+	expect("slow-compile", "1.50 s");
+	*ARRAY_ADD(&target->threads) =
+		(struct thread_row){8, "c2", THREAD_COMPILER, NS_PER_SECOND, 4 * NS_PER_SECOND};
+	expect_none();
+	expect_verdict("about 3.0%");
+}
+
 static void only_the_ten_largest_spikes_are_listed(void **state)
 {
 	(void)state;
@@ -235,17 +247,19 @@ static void the_jit_is_cleared_only_when_the_threads_agree(void **state)
 
 	(void)state;
 	add_tier("maglev", NS_PER_MS, 100);
-	expect_verdict("1.0% of the process's 10.0 s of CPU. The threads' CPU times are unknown");
+	expect_verdict(
+		"1.0% of the process's 10.0 s of CPU (100 ms). The threads' CPU times are unknown");
 	*ARRAY_ADD(&target->threads) =
-		(struct thread_row){7, "main", THREAD_APPLICATION, 9500 * NS_PER_MS};
+		(struct thread_row){7, "main", THREAD_APPLICATION, 9500 * NS_PER_MS, 0};
 	expect_verdict("agree: the JIT is not the cause");
 
 	helper = ARRAY_ADD(&target->threads);
-	*helper = (struct thread_row){8, "worker", THREAD_HELPER, 4 * NS_PER_SECOND};
+	*helper = (struct thread_row){8, "worker", THREAD_HELPER, 6 * NS_PER_SECOND, 0};
 	target->cpu_ns += helper->cpu_ns;
 	expect_verdict("does not clear the JIT");
 	target->age_ns *= 2;
 	expect("busy-thread", "Thread 8 (worker)");
+	expect_verdict("thread 8 (worker) is busy");
 
 	target->cpu_ns -= helper->cpu_ns;
 	helper->cpu_ns = 0;
@@ -262,6 +276,7 @@ int main(void)
 		TEST(rows_without_a_name_make_no_loop),
 		TEST(a_storm_may_straddle_a_second),
 		TEST(a_slow_compile_stands_out_from_its_tier),
+		TEST(waiting_for_a_cpu_is_neither_slow_nor_cpu_time),
 		TEST(only_the_ten_largest_spikes_are_listed),
 		TEST(a_failure_that_may_be_retried_is_no_bailout),
 		TEST(a_backlog_needs_long_waits_and_short_compiles),

@@ -160,6 +160,21 @@ static const char *signal_gap(const struct snapshot *snapshot, enum signal signa
 	return snapshot->targets.count ? snapshot->targets.items[0].signals[signal] : NULL;
 }
 
+static double snapshot_stretch(const struct snapshot *snapshot)
+{
+	double wall = 0, unstretched = 0;
+
+	ARRAY_FOR_EACH(target, &snapshot->targets) {
+		double stretch = target_stretch(target);
+
+		ARRAY_FOR_EACH(row, &target->tiers) {
+			wall += (double)row->time_ns.sum;
+			unstretched += (double)row->time_ns.sum / stretch;
+		}
+	}
+	return unstretched > 0 ? wall / unstretched : 1;
+}
+
 static bool is_comparable(const struct comparison *comparison, const struct item *item,
 			  enum measure measure)
 {
@@ -180,6 +195,9 @@ static void judge(struct comparison *comparison, const struct item *total, const
 		.before = item->sums[measure][BEFORE],
 		.after = item->sums[measure][AFTER],
 		.whole = MAX(total->sums[measure][BEFORE], total->sums[measure][AFTER]),
+		.stretch = comparison->stretch,
+		.in_bursts = item->names.subject == SUBJECT_DEOPT &&
+			     item->names.group == deopt_kind_names[DEOPT_LAZY],
 		.spreads = item->spreads ? item->spreads[measure] : NULL,
 	};
 	struct change change = item->names;
@@ -211,7 +229,8 @@ void comparison_make(struct comparison *comparison, const struct snapshot *befor
 {
 	struct tally tally = {};
 
-	*comparison = (struct comparison){};
+	*comparison =
+		(struct comparison){.stretch = {snapshot_stretch(before), snapshot_stretch(after)}};
 	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
 		comparison->compared[signal] =
 			same_text(signal_gap(before, signal), signal_gap(after, signal));

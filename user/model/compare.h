@@ -40,6 +40,7 @@ struct comparison {
 	ARRAY(struct change) changes;
 	/* Both recordings have as much of the signal. What depends on another is not compared. */
 	bool compared[SIGNAL_COUNT];
+	double stretch[2]; /* before and after, as target_stretch() has it */
 };
 
 void comparison_make(struct comparison *comparison, const struct snapshot *before,

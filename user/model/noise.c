@@ -3,6 +3,8 @@
 #include <math.h>
 
 #define SIGMAS 4
+#define COUNT_SIGMAS 3
+#define BURST_SIZE 10
 #define TYPICAL_SAMPLES 10
 
 struct limits {
@@ -60,12 +62,21 @@ static bool typical_sample_grew(const struct spread *low, const struct spread *h
 	       shift > SIGMAS * sqrt(variance_of_mean_log(low) + variance_of_mean_log(high));
 }
 
+/* By how much longer the same work may take. The fourth root is a margin for uneven waits. */
+static double load_allowance(double low_stretch, double high_stretch)
+{
+	return fmax(1, high_stretch / low_stretch) * pow(high_stretch, 0.25);
+}
+
 bool beyond_noise(enum measure measure, const struct sum_pair *pair)
 {
 	const struct limits *limits = &limits_of[measure];
 	bool grew = pair->after > pair->before;
 	double low = (double)(grew ? pair->before : pair->after);
-	double high = (double)(grew ? pair->after : pair->before);
+	double load = measure == MEASURE_TIME
+			      ? load_allowance(pair->stretch[!grew], pair->stretch[grew])
+			      : 1;
+	double high = (double)(grew ? pair->after : pair->before) / load;
 	double difference = high - low;
 	double share = difference / (double)pair->whole;
 
@@ -73,12 +84,14 @@ bool beyond_noise(enum measure measure, const struct sum_pair *pair)
 		return false;
 	/* Which compiles and deopts happen is chance, so counts vary as Poisson's do. */
 	if (measure == MEASURE_COMPILES || measure == MEASURE_DEOPTS)
-		return difference > (SIGMAS - 1) * sqrt(low + high);
+		return difference >
+		       COUNT_SIGMAS * sqrt((low + high) * (pair->in_bursts ? BURST_SIZE : 1));
 	if (difference >= limits->leap && high >= low * limits->leap_ratio &&
 	    share >= limits->leap_share)
 		return true;
 	if (!pair->spreads)
 		return false;
 	return difference > SIGMAS * sqrt(pair->spreads[0].squares + pair->spreads[1].squares) ||
-	       typical_sample_grew(&pair->spreads[!grew], &pair->spreads[grew], limits->ratio);
+	       typical_sample_grew(&pair->spreads[!grew], &pair->spreads[grew],
+				   limits->ratio * load);
 }

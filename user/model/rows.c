@@ -368,12 +368,16 @@ static void thread_add(void *into_row, const void *from_row)
 	into->name = from->name;
 	into->role = from->role;
 	figure_add(&into->cpu_ns, from->cpu_ns);
+	figure_add(&into->runqueue_ns, from->runqueue_ns);
 }
 
-static bool thread_subtract(void *later, const void *earlier)
+static bool thread_subtract(void *later_row, const void *earlier_row)
 {
-	figure_subtract(&((struct thread_row *)later)->cpu_ns,
-			((const struct thread_row *)earlier)->cpu_ns);
+	const struct thread_row *earlier = earlier_row;
+	struct thread_row *later = later_row;
+
+	figure_subtract(&later->cpu_ns, earlier->cpu_ns);
+	figure_subtract(&later->runqueue_ns, earlier->runqueue_ns);
 	return true; /* that a thread was idle is evidence too */
 }
 

@@ -125,6 +125,7 @@ static const struct field thread_fields[] = {
 	{FIELD(FIELD_NAME, name)},
 	{CHOICE(role, role_names)},
 	{FIELD(FIELD_FIGURE, cpu_ns)},
+	{FIELD(FIELD_FIGURE, runqueue_ns)},
 	{},
 };
 #undef OWNER

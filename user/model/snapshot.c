@@ -50,6 +50,20 @@ void snapshot_add_loss(struct snapshot *snapshot, const char *cause, uint64_t co
 	loss->count += count;
 }
 
+double target_stretch(const struct target *target)
+{
+	uint64_t ran[2] = {}, waited[2] = {};
+	bool of_the_jit;
+
+	ARRAY_FOR_EACH(thread, &target->threads) {
+		figure_add(&ran[thread->role != THREAD_APPLICATION], thread->cpu_ns);
+		figure_add(&waited[thread->role != THREAD_APPLICATION], thread->runqueue_ns);
+	}
+	/* Where the JIT has threads of its own at work, most compiles are theirs. */
+	of_the_jit = ran[true] > ran[false] / 10;
+	return ran[of_the_jit] ? 1 + (double)waited[of_the_jit] / (double)ran[of_the_jit] : 1;
+}
+
 static void *row_at(const struct row_table *table, const struct rows *rows, size_t position)
 {
 	return rows->items + position * table->row_size;

@@ -119,6 +119,7 @@ struct thread_row {
 	const char *name;
 	enum thread_role role;
 	uint64_t cpu_ns;
+	uint64_t runqueue_ns; /* for which it was ready to run, and had no CPU */
 };
 
 /* Its figures are levels, not totals. `capacity_bytes` is 0 where the runtime shows no cache. */
@@ -193,6 +194,12 @@ void snapshot_add_loss(struct snapshot *snapshot, const char *cause, uint64_t co
  * `others`, and targets that had exited by `earlier`, are left out.
  */
 struct snapshot *snapshot_subtract(const struct snapshot *later, const struct snapshot *earlier);
+
+/*
+ * By how much waits for a CPU stretch the wall time of the target's work: 1 on an idle machine,
+ * and 2 if its threads waited as long as they ran.
+ */
+double target_stretch(const struct target *target);
 
 /* A copy that shares the pool. */
 void target_copy(struct target *copy, const struct target *target);

@@ -7,6 +7,7 @@
 #include "probe/watch.h"
 #include "target/system.h"
 
+#define FEW_THREADS 32
 #define BUSY_TICK_NS (40 * NS_PER_MS)
 #define IDLE_TICK_NS (500 * NS_PER_MS)
 #define BUSY_FOR_NS (400 * NS_PER_MS)
@@ -78,8 +79,9 @@ static void describe_threads(struct probed *target)
 		if (instance->runtime->thread_role)
 			role = instance->runtime->thread_role(&instance->subject, thread->tid,
 							      thread->name);
-		*ARRAY_ADD(&figures->threads) = (struct thread_row){
-			thread->tid, pool_text(figures->pool, thread->name), role, thread->cpu_ns};
+		*ARRAY_ADD(&figures->threads) =
+			(struct thread_row){thread->tid, pool_text(figures->pool, thread->name),
+					    role, thread->cpu_ns, thread->runqueue_ns};
 	}
 }
 
@@ -250,10 +252,11 @@ void collector_settle(struct watch *watch, bool whole_process)
 	if (!watch->has_usage || watch->collector->stopped_ns)
 		return;
 	records_drain(watch->collector);
-	if (!whole_process)
-		return;
-	usage_read_all(&watch->usage, watch->survey.process);
-	tables_read_in_flight(watch->collector);
+	/* Node ends its compiler threads before it exits, and their times go with them. */
+	if (whole_process || watch->usage.threads.count <= FEW_THREADS)
+		usage_read_all(&watch->usage, watch->survey.process);
+	if (whole_process)
+		tables_read_in_flight(watch->collector);
 }
 
 static void raise_file_limit(void)

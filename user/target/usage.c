@@ -46,6 +46,36 @@ static bool read_thread(const struct process *process, pid_t tid, struct thread_
 	return true;
 }
 
+/* The second figure of schedstat. A kernel that does not keep it gives 0. */
+static uint64_t read_runqueue_ns(const struct process *process, pid_t tid)
+{
+	char path[48], *text, *space;
+	uint64_t ns;
+
+	snprintf(path, sizeof(path), "task/%d/schedstat", tid);
+	text = slurp_at(process->directory, path, NULL);
+	space = text ? strchr(text, ' ') : NULL;
+	ns = space ? strtoull(space, NULL, 10) : 0;
+	free(text);
+	return ns;
+}
+
+static void update_thread(struct thread_usage *thread, const struct thread_status *status,
+			  const struct process *process)
+{
+	uint64_t known_ns = thread->before_ns + thread->cpu_ns;
+	uint64_t waited_ns =
+		status->cpu_ns == known_ns ? 0 : read_runqueue_ns(process, thread->tid);
+
+	if (status->cpu_ns < known_ns) /* a new thread has its id */
+		thread->before_ns = thread->runqueue_before_ns = 0;
+	memcpy(thread->name, status->name, sizeof(thread->name));
+	thread->cpu_ns = status->cpu_ns - thread->before_ns;
+	if (waited_ns > thread->runqueue_before_ns)
+		thread->runqueue_ns = waited_ns - thread->runqueue_before_ns;
+	thread->seen = true;
+}
+
 /* Both lists are in the order in which the threads began, so the search starts at the last match.
  */
 static struct thread_usage *find_thread(struct usage *usage, pid_t tid, size_t *hint)
@@ -77,11 +107,7 @@ static void read_threads(struct usage *usage, const struct process *process)
 			thread->tid = *tid;
 			thread->own_tid = process_own_thread_id(process, *tid);
 		}
-		if (status.cpu_ns < thread->before_ns + thread->cpu_ns)
-			thread->before_ns = 0; /* a new thread has its id */
-		memcpy(thread->name, status.name, sizeof(thread->name));
-		thread->cpu_ns = status.cpu_ns - thread->before_ns;
-		thread->seen = true;
+		update_thread(thread, &status, process);
 	}
 	/* Some that have ended may stay, so that the last report of a process has its threads. */
 	crowded = tids.all.count && usage->threads.count > tids.all.count + ENDED_THREADS_KEPT;
@@ -111,7 +137,8 @@ void usage_start(struct usage *usage, const struct process *process)
 	read_threads(usage, process);
 	ARRAY_FOR_EACH(thread, &usage->threads) {
 		thread->before_ns = thread->cpu_ns;
-		thread->cpu_ns = 0;
+		thread->runqueue_before_ns = thread->runqueue_ns;
+		thread->cpu_ns = thread->runqueue_ns = 0;
 	}
 }
 

@@ -10,6 +10,8 @@ struct thread_usage {
 	char name[16];
 	uint64_t before_ns;
 	uint64_t cpu_ns;
+	uint64_t runqueue_before_ns;
+	uint64_t runqueue_ns;
 	bool seen;
 };
 

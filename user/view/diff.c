@@ -150,6 +150,11 @@ static void draw_caveats(struct page *page, const struct comparison *comparison,
 		page_line(page, STYLE_ALERT,
 			  "The figures are totals, and OLD covers %s but NEW %s.",
 			  DURATION(before->duration_ns), DURATION(after->duration_ns));
+	if (MAX(comparison->stretch[0], comparison->stretch[1]) > UNEVEN_RATIO)
+		page_line(page, STYLE_PLAIN,
+			  "Waits for a CPU stretched times by %.1f in OLD and %.1f in NEW; that is "
+			  "allowed for.",
+			  comparison->stretch[0], comparison->stretch[1]);
 	if (before->lost.count || after->lost.count)
 		page_line(page, STYLE_ALERT, "Events were lost; `jitsnoop report` lists them.");
 }

@@ -34,15 +34,15 @@ static uint64_t usual_time_ns(const struct target *target, const char *tier)
 	return 0;
 }
 
-static bool is_slow(const struct target *target, const char *tier, uint64_t time_ns)
+/* On a busy machine the limits grow by `stretch`: a compile that waits for a CPU is not at fault.
+ */
+static bool is_slow(const struct target *target, double stretch, const char *tier, uint64_t time_ns)
 {
-	if (time_ns == UNMEASURED || time_ns < SLOW_NS)
+	double own_ns = (double)figure_or_zero(time_ns) / stretch;
+
+	if (own_ns < SLOW_NS || (own_ns < SLOW_PARSE_NS && same_text(tier, PARSING_TIER)))
 		return false;
-	if (time_ns >= ALWAYS_SLOW_NS)
-		return true;
-	if (same_text(tier, PARSING_TIER) && time_ns < SLOW_PARSE_NS)
-		return false;
-	return time_ns / SLOW_FACTOR >= usual_time_ns(target, tier);
+	return own_ns >= ALWAYS_SLOW_NS || time_ns / SLOW_FACTOR >= usual_time_ns(target, tier);
 }
 
 static void report_in_flight(const struct review *review, const struct in_flight_row *row)
@@ -73,14 +73,15 @@ static void report_slow(const struct review *review, const struct function_row *
 void find_slow_compiles(const struct review *review)
 {
 	const struct target *target = review->target;
+	double stretch = target_stretch(target);
 	struct suspects slow = {};
 
 	ARRAY_FOR_EACH(row, &target->in_flight)
-		if (!row->queued && is_slow(target, row->tier, row->elapsed_ns))
+		if (!row->queued && is_slow(target, stretch, row->tier, row->elapsed_ns))
 			suspects_consider(&slow,
 					  (struct suspect){row->at, row->elapsed_ns, NULL, row});
 	ARRAY_FOR_EACH(row, &target->functions)
-		if (is_slow(target, row->tier, row->max_ns))
+		if (is_slow(target, stretch, row->tier, row->max_ns))
 			suspects_consider(&slow, (struct suspect){row->at, row->max_ns, row, NULL});
 	FOR_EACH_SUSPECT(suspect, &slow) {
 		if (suspect->in_flight)

@@ -18,8 +18,8 @@
 
 #define LATE_NS (200 * NS_PER_MS)
 #define BUSY_NS (200 * NS_PER_MS)
-#define BUSY_SHARE 0.25
-#define DOMINANT_SHARE 0.05 /* enough for a thread that has most of the process's CPU */
+#define BUSY_SHARE 0.5
+#define ALONE_SHARE 0.6
 
 uint64_t compile_time_ns(const struct target *target)
 {
@@ -42,6 +42,16 @@ static bool at_least(uint64_t part, double share, uint64_t whole)
 	return part != UNMEASURED && (double)part >= share * (double)whole;
 }
 
+uint64_t threads_cpu_ns(const struct target *target, bool of_the_jit)
+{
+	uint64_t total = 0;
+
+	ARRAY_FOR_EACH(thread, &target->threads)
+		if ((thread->role != THREAD_APPLICATION) == of_the_jit)
+			figure_add(&total, thread->cpu_ns);
+	return MIN(total, target->cpu_ns);
+}
+
 const struct thread_row *busy_thread(const struct target *target, bool of_the_jit)
 {
 	const struct thread_row *busiest = NULL;
@@ -53,10 +63,18 @@ const struct thread_row *busy_thread(const struct target *target, bool of_the_ji
 			busiest = thread;
 	if (most < BUSY_NS)
 		return NULL;
-	if (at_least(most, most > target->cpu_ns / 2 ? DOMINANT_SHARE : BUSY_SHARE,
-		     target->watched_ns))
-		return busiest;
-	return NULL;
+	/* A thread that waits for a CPU is busy too. */
+	most += figure_or_zero(busiest->runqueue_ns);
+	return at_least(most, BUSY_SHARE, target->watched_ns) ? busiest : NULL;
+}
+
+const struct thread_row *unexplained_thread(const struct target *target)
+{
+	const struct thread_row *thread = busy_thread(target, true);
+
+	if (!thread || !joined_late(target) || compile_time_ns(target) >= thread->cpu_ns / 2)
+		return NULL;
+	return thread;
 }
 
 /* The function with the most compile time, in one tier or, for NULL, in any. */
@@ -121,9 +139,10 @@ static uint64_t quiet_seconds(const struct review *review, uint64_t last, uint64
 	return MIN(end - MIN(end, last), watched - MIN(watched, span));
 }
 
-static bool is_loaded(const struct third *third, uint64_t seconds)
+static bool is_loaded(const struct target *target, const struct third *third, uint64_t seconds)
 {
-	return third->active_seconds * 2 > seconds && third->compile_ns / seconds >= WARM_LOAD_NS;
+	return third->active_seconds * 2 > seconds &&
+	       at_least(third->compile_ns / seconds, target_stretch(target), WARM_LOAD_NS);
 }
 
 /* A JIT that warms up turns to fewer, larger compiles, so either figure may show the fall. */
@@ -156,7 +175,7 @@ void find_not_warming_up(const struct review *review)
 		thirds[index].compile_ns += second->compile_ns;
 		thirds[index].active_seconds += second->compiles > 0;
 	}
-	if (!is_loaded(&thirds[1], length) || !is_loaded(&thirds[2], length) ||
+	if (!is_loaded(target, &thirds[1], length) || !is_loaded(target, &thirds[2], length) ||
 	    has_fallen(&thirds[0], &thirds[2]) || has_fallen(&thirds[1], &thirds[2]))
 		return;
 	row = costliest(target, NULL);
@@ -210,10 +229,13 @@ void find_code_cache_full(const struct review *review)
 void find_busy_thread(const struct review *review)
 {
 	const struct target *target = review->target;
-	const struct thread_row *thread = busy_thread(target, true);
-	uint64_t seen_ns = compile_time_ns(target);
+	const struct thread_row *thread = unexplained_thread(target);
 
-	if (!thread || !joined_late(target) || seen_ns >= thread->cpu_ns / 2)
+	if (!thread)
+		return;
+	/* A compile keeps one thread busy, where garbage collection and pools spread their work. */
+	if (thread->role == THREAD_HELPER &&
+	    !at_least(thread->cpu_ns, ALONE_SHARE, threads_cpu_ns(target, true)))
 		return;
 	review_report(review, NULL,
 		      "Thread %d (%s) used %s of CPU in %s, but the compiles seen took %s. It may "
@@ -222,7 +244,7 @@ void find_busy_thread(const struct review *review)
 		      "can see. "
 		      "Look at its stack, or start the program under jitsnoop.",
 		      thread->tid, thread->name, DURATION(thread->cpu_ns),
-		      DURATION(target->watched_ns), DURATION(seen_ns),
+		      DURATION(target->watched_ns), DURATION(compile_time_ns(target)),
 		      thread->role == THREAD_HELPER
 			      ? "at other work, such as collecting garbage, or "
 			      : "");

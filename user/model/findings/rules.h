@@ -41,8 +41,12 @@ void suspects_consider(struct suspects *suspects, struct suspect suspect);
 uint64_t compile_time_ns(const struct target *target);
 /* The process ran before the watch began, so a compile may have begun unseen. */
 bool joined_late(const struct target *target);
-/* The busiest of the JIT's threads or of the others, if it is busy enough to name; or NULL. */
+/* Of the threads that may compile in the background, or of the others. */
+uint64_t threads_cpu_ns(const struct target *target, bool of_the_jit);
+/* The busiest of those, if it is busy enough to name; or NULL. */
 const struct thread_row *busy_thread(const struct target *target, bool of_the_jit);
+/* A busy thread of the JIT that has worked much longer than the compiles seen, or NULL. */
+const struct thread_row *unexplained_thread(const struct target *target);
 
 void find_deopt_loops(const struct review *review);
 void find_deopt_storm(const struct review *review);

@@ -1,7 +1,4 @@
 /* The first line of a report: is it the JIT? */
-#include <stdio.h>
-#include <sys/param.h>
-
 #include "model/findings.h"
 #include "model/findings/rules.h"
 
@@ -12,6 +9,8 @@
 /* /proc rounds a thread's user and system time down to 10 ms each. */
 #define ROUNDING_NS (20 * NS_PER_MS)
 
+#define NOTABLE_STRETCH 1.2
+
 static size_t count_findings(const struct snapshot *snapshot, const struct target *target)
 {
 	size_t count = 0;
@@ -21,38 +20,30 @@ static size_t count_findings(const struct snapshot *snapshot, const struct targe
 	return count;
 }
 
-static uint64_t role_cpu_ns(const struct target *target, bool of_the_jit)
-{
-	uint64_t total = 0;
-
-	ARRAY_FOR_EACH(thread, &target->threads)
-		if ((thread->role != THREAD_APPLICATION) == of_the_jit)
-			figure_add(&total, thread->cpu_ns);
-	return MIN(total, target->cpu_ns);
-}
-
-/*
- * Compiles are timed by the clock, which also runs while they wait for a CPU. On a busy machine
- * the threads' own times say more.
- */
+/* Compiles are timed by the clock, which also runs while they wait for a CPU or are blocked. */
 static char *describe_share(const struct target *target, uint64_t compile_ns)
 {
-	uint64_t threads_ns = role_cpu_ns(target, true);
-	char threads[128] = "";
+	double stretch = target_stretch(target);
+	uint64_t running_ns =
+		stretch > NOTABLE_STRETCH ? (uint64_t)((double)compile_ns / stretch) : compile_ns;
 
 	if (target->cpu_ns == UNMEASURED)
 		return must_format("Compiling took %s; the process's CPU time is unknown.",
 				   DURATION(compile_ns));
 	if (!compile_ns && !target->cpu_ns)
 		return must_format("The process was idle: 0%% of its CPU went to compiling.");
-	if (threads_ns)
-		snprintf(threads, sizeof(threads), "; threads that may compile used %s",
-			 PERCENT(threads_ns, target->cpu_ns));
-	return must_format("Compiling took %s, %s%s of the process's %s of CPU%s.",
-			   DURATION(compile_ns), compile_ns ? "at most " : "",
-			   compile_ns > target->cpu_ns ? "100%"
-						       : PERCENT(compile_ns, target->cpu_ns),
-			   DURATION(target->cpu_ns), threads);
+	if (running_ns > target->cpu_ns)
+		return must_format("Compiling took %s, waits included: up to 100%% of the "
+				   "process's %s of CPU.",
+				   DURATION(compile_ns), DURATION(target->cpu_ns));
+	if (running_ns < compile_ns)
+		return must_format("Compiling took about %s of the process's %s of CPU (%s with "
+				   "its waits for a CPU).",
+				   PERCENT(running_ns, target->cpu_ns), DURATION(target->cpu_ns),
+				   DURATION(compile_ns));
+	return must_format("Compiling took %s of the process's %s of CPU (%s).",
+			   PERCENT(compile_ns, target->cpu_ns), DURATION(target->cpu_ns),
+			   DURATION(compile_ns));
 }
 
 /* For a process whose compiles, as far as they were seen, are few. */
@@ -61,22 +52,20 @@ static char *check_threads(const struct target *target, uint64_t compile_ns)
 	const struct thread_row *busy = busy_thread(target, false);
 	/* All that is not known to be the application's: threads that have ended may have compiled.
 	 */
-	uint64_t background_ns = target->cpu_ns - role_cpu_ns(target, false);
+	uint64_t background_ns = target->cpu_ns - threads_cpu_ns(target, false);
 
 	if (!target->threads.count && background_ns > ROUNDING_NS)
 		return must_format(
 			" The threads' CPU times are unknown, so that does not clear the JIT.");
 	if (background_ns > target->cpu_ns / 100 * THREAD_PERCENT + ROUNDING_NS)
-		return must_format(
-			" That does not clear the JIT: %s of the CPU went to threads that may "
-			"compile unseen, or do other work such as collecting garbage.",
-			PERCENT(background_ns, target->cpu_ns));
+		return must_format(" That does not clear the JIT: %s went to background threads, "
+				   "which may compile or do other work.",
+				   PERCENT(background_ns, target->cpu_ns));
 	if (busy && !compile_ns && joined_late(target))
-		return must_format(
-			" The CPU went to thread %d (%s). The JIT is not the cause, unless that "
-			"thread is in a compile that began before jitsnoop came, which no probe "
-			"can see.",
-			busy->tid, busy->name);
+		return must_format(" The CPU went to thread %d (%s). The JIT is not the cause, "
+				   "unless that thread is in a compile that began before jitsnoop "
+				   "came, which cannot be seen.",
+				   busy->tid, busy->name);
 	return must_format(" The threads' CPU times agree: the JIT is not the cause.");
 }
 
@@ -84,7 +73,12 @@ static char *conclude(const struct snapshot *snapshot, const struct target *targ
 		      uint64_t compile_ns)
 {
 	size_t findings = count_findings(snapshot, target);
+	const struct thread_row *thread = unexplained_thread(target);
 
+	if (thread)
+		return must_format(" That does not clear the JIT: thread %d (%s) is busy, and a "
+				   "compile that began before jitsnoop came cannot be seen.",
+				   thread->tid, thread->name);
 	if (findings)
 		return must_format(" There %s %zu finding%s.", findings == 1 ? "is" : "are",
 				   findings, plural(findings));
@@ -93,8 +87,7 @@ static char *conclude(const struct snapshot *snapshot, const struct target *targ
 	if (target->shed_ns)
 		return must_format(" Baseline compiles went uncounted for %s, to save CPU.",
 				   DURATION(target->shed_ns));
-	if (target->cpu_ns == UNMEASURED || !target->cpu_ns ||
-	    compile_ns >= target->cpu_ns / 100 * COMPILE_PERCENT)
+	if (target->cpu_ns == UNMEASURED || compile_ns > target->cpu_ns / 100 * COMPILE_PERCENT)
 		return must_format(" Nothing stands out.");
 	return check_threads(target, compile_ns);
 }
