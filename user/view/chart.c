@@ -182,12 +182,23 @@ struct curve {
 	uint64_t *points;
 };
 
+static bool is_running(const struct scope *scope)
+{
+	ARRAY_FOR_EACH(target, &scope->targets)
+		if (!(*target)->exited)
+			return true;
+	return false;
+}
+
 static struct curve make_curve(const struct scope *scope, int width)
 {
 	const struct snapshot *snapshot = scope->snapshot;
 	uint64_t last = (snapshot->start_ns + snapshot->duration_ns) / NS_PER_SECOND;
 	struct curve curve;
 
+	/* A second that has only begun would look like a fall. */
+	if (last > snapshot->start_ns / NS_PER_SECOND && is_running(scope))
+		last--;
 	curve.seconds = MIN(last - snapshot->start_ns / NS_PER_SECOND, TIMELINE_LIMIT - 1) + 1;
 	curve.first_second = last + 1 - curve.seconds;
 	curve.step = howmany(curve.seconds, width);

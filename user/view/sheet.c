@@ -334,13 +334,19 @@ void listing_preview(const struct listing *listing, const struct entry *entry, s
 		     int height)
 {
 	const struct sheet *sheet = listing->sheet;
-	size_t end = page->lines.count + height;
+	struct page texts = {.width = page->width}, extra = {.width = page->width};
 
 	if (sheet->draw_charts)
-		sheet->draw_charts(page, entry, height);
+		sheet->draw_charts(&extra, entry, height);
 	else
-		describe_columns(sheet, entry, true, page);
+		describe_columns(sheet, entry, true, &texts);
 	if (sheet->describe)
-		sheet->describe(page, entry);
-	page_set_height(page, MIN(page->lines.count, end));
+		sheet->describe(&extra, entry);
+	/* The table shows most of the texts already, so they give way. */
+	if (extra.lines.count && texts.lines.count + extra.lines.count > (size_t)height)
+		page_set_height(&texts, 0);
+	page_copy(page, &texts, 0, height);
+	page_copy(page, &extra, 0, height);
+	page_free(&texts);
+	page_free(&extra);
 }

@@ -196,7 +196,7 @@ static const char *explain_loss(const char *cause)
 		{"tier_limit", "compiles of tiers that found no room"},
 		{"phase_limit", "runs of phases that found no room"},
 		{"function_limit", "events missing from the function table; raise --max-functions"},
-		{"deopt_limit", "deopts at sites that found no room; raise --max-functions"},
+		{"deopt_limit", "deopts at sites that found no room"},
 		{"code_limit", "instructions of tags that found no room"},
 		{"in_flight_limit", "compiles that began with too many others under way"},
 		{"phase_depth", "phases nested too deeply"},
@@ -205,6 +205,8 @@ static const char *explain_loss(const char *cause)
 		{"trace_events", "timeline events that came faster than they were written"},
 		{"unreadable", "events whose data could not be read"},
 		{"failed_check", "events whose data made no sense"},
+		{"target_limit", "processes that found no room; raise --max-targets"},
+		{"process_events", "notices of new processes; some may have been missed"},
 		{"thread_state", "probe hits for which the kernel had no memory"},
 	};
 

@@ -9,7 +9,9 @@
 /* Bodies of at least these heights have a lower pane for histograms, and for any row. */
 #define CHARTS_FROM 12
 #define PREVIEW_FROM 28
+#define SHORTEST_PANE 3
 #define TALLEST_PANE 16
+#define TABLE_FRAME 2 /* its titles and its footer */
 
 static void draw_tabs(const struct live *live, struct page *page)
 {
@@ -69,11 +71,19 @@ static void place_cursor(struct screen *screen, const struct listing *listing, s
 		screen->top = screen->cursor - rows + 1;
 }
 
-static size_t pane_height(const struct live *live, const struct sheet *sheet, size_t height)
+/* The pane also takes what the rows leave empty. */
+static size_t pane_height(const struct live *live, const struct listing *listing, size_t height)
 {
-	if (live->hides_preview || height < (sheet->draw_charts ? CHARTS_FROM : PREVIEW_FROM))
+	size_t needed = listing->entries.count + TABLE_FRAME;
+	size_t pane = height > needed ? height - needed : 0;
+
+	if (live->hides_preview)
 		return 0;
-	return MIN(height * 2 / (sheet->draw_charts ? 5 : 8), TALLEST_PANE);
+	if (listing->sheet->draw_charts && height >= CHARTS_FROM)
+		pane = MAX(pane, height * 2 / 5);
+	else if (height >= PREVIEW_FROM)
+		pane = MAX(pane, height / 4);
+	return pane < SHORTEST_PANE ? 0 : MIN(pane, TALLEST_PANE);
 }
 
 /* The first reason for which a target lacks the sheet's signal, or NULL. */
@@ -104,8 +114,8 @@ static void draw_footer(const struct screen *screen, const struct listing *listi
 static void draw_table(struct live *live, struct listing *listing, struct page *page, size_t height)
 {
 	struct screen *screen = &live->screens[live->current];
-	size_t pane = pane_height(live, screen->sheet, height), start = page->lines.count;
-	size_t rows = MAX(height - pane, 3) - 2, shown;
+	size_t pane = pane_height(live, listing, height), start = page->lines.count;
+	size_t rows = MAX(height - pane, TABLE_FRAME + 1) - TABLE_FRAME, shown;
 	const struct entry *chosen;
 
 	place_cursor(screen, listing, rows);
