@@ -59,7 +59,8 @@ static void draw_findings(const struct scope *totals, struct page *page, size_t 
 	listing_init(&listing, &finding_sheet, totals, (struct query){.order = NATURAL_ORDER});
 	shown = listing_sort(&listing, 0, lines);
 	for (size_t i = 0; i < shown; i++) {
-		struct page text = {.width = MAX(page->width - 2, 1)}; /* leaves room for the mark */
+		struct page text = {.width =
+					    MAX(page->width - 2, 1)}; /* leaves room for the mark */
 
 		summary_finding(&text, totals, listing.entries.items[i].row);
 		add_excerpt(page, &text, lines / shown + (i < lines % shown));

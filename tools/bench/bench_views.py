@@ -1,0 +1,108 @@
+"""top and trace
+
+A refresh is all that `top` does on a tick: it reads the maps, looks for findings, subtracts the
+last snapshot, and draws on a terminal of 200 by 60. It is the collector's CPU time, while the toy
+compiler holds that many functions. A key only draws. `trace` follows `tsc` as it checks its own
+library.
+"""
+import contextlib
+import fcntl
+import json
+import os
+import pty
+import re
+import select
+import struct
+import tempfile
+import termios
+import time
+from pathlib import Path
+from typing import Iterator
+
+from harness import BUILD, JITSNOOP, TIMEOUT, Process, jitsnoop, runtime, subject
+from measure import Estimate, Result, cpu_seconds, estimate, resident_mb
+
+REDRAW = b"\x0c"
+
+
+class Top(Process):
+    """`top` on a terminal of its own."""
+
+    def __init__(self, pid: int, functions: int) -> None:
+        self.terminal, its = pty.openpty()
+        fcntl.ioctl(its, termios.TIOCSWINSZ, struct.pack("4H", 60, 200, 0, 0))
+        super().__init__(JITSNOOP, "top", "-p", pid, "-i", 0.5, "--max-functions", functions,
+                         stdin=its, stdout=its, env=os.environ | {"TERM": "xterm"})
+        os.close(its)
+
+    def __exit__(self, *details: object) -> None:
+        super().__exit__(*details)
+        os.close(self.terminal)
+
+    def next_screen(self, keys: bytes = b"") -> bytes:
+        os.write(self.terminal, keys)
+        output = b""
+        while select.select([self.terminal], [], [], 0.02 if output else TIMEOUT)[0]:
+            output += os.read(self.terminal, 1 << 16)
+        return output
+
+    def show(self, text: str, keys: bytes = b"") -> None:
+        deadline = time.monotonic() + TIMEOUT
+        while text.encode() not in self.next_screen(keys + REDRAW):
+            assert time.monotonic() < deadline, f"top never showed {text}"
+            keys = b""
+
+    def milliseconds(self, keys: bytes = b"") -> float:
+        """The CPU time up to the next screen."""
+        before = cpu_seconds(self.pid)
+        self.next_screen(keys)
+        return 1000 * (cpu_seconds(self.pid) - before)
+
+
+@contextlib.contextmanager
+def top_of(functions: int) -> Iterator[Top]:
+    with Process(BUILD / "toy", f"functions={functions}", f"compiles={functions}", "phases=0",
+                 "wait", "compile", "wait") as toy:
+        toy.wait_for("ready")
+        with Top(toy.pid, functions) as top:
+            top.next_screen()
+            toy.send()
+            toy.wait_for("ready", 2)
+            top.show(f"1 of {functions:,}", b"3")
+            for _ in range(2):
+                top.next_screen()
+            yield top
+
+
+def top_results() -> Iterator[Result]:
+    with top_of(100_000) as top:
+        refresh = estimate([top.milliseconds() for _ in range(10)])
+        memory = resident_mb(top.pid, "VmHWM")
+        top.show("PAUSED", b"p<<")
+        key = estimate([top.milliseconds(b"r") for _ in range(10)])
+    yield Result("a refresh of `top`, 100,000 functions", "ms", refresh, 50)
+    yield Result("sorting those by name", "ms", key, 50)
+    with top_of(1_000_000) as top:
+        yield Result("a refresh of `top`, 1,000,000 functions", "ms",
+                     estimate([top.milliseconds() for _ in range(5)]), 500,
+                     note=f"{refresh.value:.0f} ms for a tenth of them")
+        yield Result("its peak memory", "MB", Estimate(resident_mb(top.pid, "VmHWM")), 10 * memory,
+                     note="the target is ten times that of 100,000")
+
+
+def trace_result() -> Result:
+    typescript = subject("typescript")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "trace.json")
+        tracer = jitsnoop("trace", "-o", path, "--", runtime("node-24"), typescript / "bin" / "tsc",
+                          "--noEmit", "--allowJs", typescript / "lib" / "_tsc.js", status=None)
+        lost = json.loads(path.read_text())["metadata"]["lost"]
+    written = re.findall(r"Wrote ([\d,]+) events", tracer.stderr)[0]
+    dropped = lost.get("trace_events", 0) + lost.get("trace_overlap", 0)
+    return Result("`trace` of `tsc`", "events dropped", Estimate(dropped), 0,
+                  note=f"{written} events written")
+
+
+def results() -> Iterator[Result]:
+    yield from top_results()
+    yield trace_result()
