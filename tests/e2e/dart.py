@@ -26,16 +26,14 @@ def kernel(name: str, program: str = "small") -> Path:
     return path
 
 
-def analyser(name: str, scratch: Path, *libraries: str) -> list[Word]:
-    """What dartvm needs to run the SDK's analyser on copies of some of its own libraries.
+def analyser(name: str, scratch: Path, library: str) -> list[Word]:
+    """What dartvm needs to run the SDK's analyser on one of its own libraries.
 
-    Run it with HOME set to the scratch folder.
+    Run it with HOME set to the scratch folder. It finds warnings, and so exits with 1.
     """
-    sdk, sources = scratch / "sdk", scratch / "sources"
+    sdk = scratch / "sdk"
     sdk.mkdir()
     (sdk / "lib").symlink_to(subject(name) / "lib")
     (sdk / "version").write_text(name.removeprefix("dart-") + ".0\n")  # conda leaves it out
-    sources.mkdir()
-    run("cp", "-r", *(sdk / "lib" / library for library in libraries), sources)
     return [subject(name) / "bin" / "snapshots" / "analysis_server.dart.snapshot",
-            "--dart-sdk", sdk, "--suppress-analytics", "--train-using", sources]
+            "--dart-sdk", sdk, "--suppress-analytics", "--train-using", sdk / "lib" / library]

@@ -21,6 +21,7 @@ LOGS = ["--isolate_log_filter=", "--trace-compiler", "--trace-deoptimization"]
 IN_STEP = "--no-background-compilation"
 COMPILE = re.compile(r"Compiling (osr )?(optimized )?function (\(background\))?: '(.*)' @ token")
 SIZE = re.compile(r"--> '(.*)' entry: \w+ size: (\d+)")
+WARNING = re.compile(r"warning • .*")
 DEOPT = re.compile(r"Deoptimizing \(reason \d+ '(\w+)'\)")
 
 
@@ -126,8 +127,11 @@ def test_small_program_matches_the_logs(name, flags):
 
 @every_dart
 def test_analyser_matches_the_logs(name, tmp_path):
-    command = [dartvm(name), *LOGS, *analyser(name, tmp_path, "collection", "convert")]
-    stat = record(command, "--detail", "code", env=os.environ | {"HOME": str(tmp_path)})
+    program = analyser(name, tmp_path, "collection")
+    options = {"status": 1, "env": os.environ | {"HOME": str(tmp_path)}}
+    stat = record([dartvm(name), *LOGS, *program], "--detail", "code", **options)
+    plain = run(dartvm(name), *program, **options)
+    assert set(WARNING.findall(stat.stdout)) == set(WARNING.findall(plain.stdout)) != set()
     assert len(COMPILE.findall(stat.stderr)) > 500
     check_against_log(stat, stat.stderr)
 
@@ -210,7 +214,7 @@ def test_discards_have_their_cause(name, change, logged, cause):
             assert stat.wait() == 0
         return stat if logged in stat.stderr else None
 
-    stat = wait_until(discarded, "a discarded compile")
+    stat = next(filter(None, (discarded() for _ in range(10))))
     assert row(stat.target["functions"], function="slow", tier="optimized")["bailout"] == cause
     check_compiles(stat.target, stat.stderr)
 

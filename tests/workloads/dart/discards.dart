@@ -22,14 +22,16 @@ int once(int x) => (x * 31 + box.content.hashCode) ~/ box.weight() + (x.isEven ?
 int four(int x) => once(once(once(once(x))));
 @pragma('vm:prefer-inline')
 int sixteen(int x) => four(four(four(four(x))));
+@pragma('vm:prefer-inline')
+int many(int x) => sixteen(sixteen(sixteen(sixteen(x))));
 
 @pragma('vm:never-inline')
-int slow(int x) => sixteen(sixteen(sixteen(sixteen(sixteen(sixteen(sixteen(sixteen(x))))))));
+int slow(int x, bool all) => all ? many(many(many(many(many(many(x)))))) : x;
 
 // The test answers once the VM's log shows the compile, and again once it shows its end.
 void main(List<String> arguments) {
   for (var i = 0; i < 40000; i++) {
-    slow(i);
+    slow(i, i < 20);
   }
   stdin.readLineSync();
   if (arguments.first == 'field') {
