@@ -209,7 +209,10 @@ volatile struct jitsnoop_priv_switches JITSNOOP_PRIV_SWITCHES = {0, 0, 0, JITSNO
 #define JITSNOOP_PRIV_OPERAND(x86, arm) "8@" arm
 #endif
 
-/* A probe site and its SystemTap note. `semaphore` is an offset in the switches. */
+/*
+ * A probe site and its SystemTap note. `semaphore` is an offset in the switches. gold and lld
+ * would drop what only a note points to, so a section with SHF_GNU_RETAIN points there as well.
+ */
 #define JITSNOOP_PRIV_SITE(name, semaphore, operands)                                              \
 	"990: " JITSNOOP_PRIV_NOP "\n"                                                             \
 	".pushsection .note.stapsdt, \"?\", \"note\"\n"                                            \
@@ -220,6 +223,10 @@ volatile struct jitsnoop_priv_switches JITSNOOP_PRIV_SWITCHES = {0, 0, 0, JITSNO
 	".8byte " JITSNOOP_PRIV_STRING(JITSNOOP_PRIV_SWITCHES) " + " #semaphore "\n"               \
 	".asciz \"jitsnoop\", \"" name "\", \"" operands "\"\n"                                    \
 	"992: .balign 4\n"                                                                         \
+	".popsection\n"                                                                            \
+	".pushsection .jitsnoop.keep, \"0x200002\", \"progbits\"\n"                                \
+	".8byte 990b - ., _.stapsdt.base - .\n"                                                    \
+	".8byte " JITSNOOP_PRIV_STRING(JITSNOOP_PRIV_SWITCHES) " - .\n"                            \
 	".popsection\n"                                                                            \
 	".ifndef _.stapsdt.base\n"                                                                 \
 	".pushsection .stapsdt.base, \"aG\", \"progbits\", .stapsdt.base, comdat\n"                \
@@ -256,7 +263,11 @@ volatile struct jitsnoop_priv_switches JITSNOOP_PRIV_SWITCHES = {0, 0, 0, JITSNO
 /* clang-format on */
 
 /* What runs only under a collector stays out of the caller's code. */
+#ifdef __OPTIMIZE__
 #define JITSNOOP_PRIV_OUTLINE static __attribute__((noinline, unused))
+#else
+#define JITSNOOP_PRIV_OUTLINE static inline /* or gcc emits it in files that do not call it */
+#endif
 
 static inline uint64_t jitsnoop_priv_counter(void)
 {
@@ -389,7 +400,8 @@ JITSNOOP_PRIV_OUTLINE void jitsnoop_priv_begin(struct jitsnoop_compile *c, const
 	uint64_t position = jitsnoop_priv_position(line);
 
 	JITSNOOP_PRIV_DETAIL_SITES();
-	memset(&c->head, 0, offsetof(struct jitsnoop_priv_head, sizes));
+	/* All of the head, since a probe cannot read a page that was never touched. */
+	memset(&c->head, 0, sizeof(c->head));
 	memset(c->size_slot, 0, sizeof(c->size_slot));
 	c->text_used = 0;
 	c->head.magic = JITSNOOP_PRIV_MAGIC;

@@ -76,6 +76,19 @@ def test_times_of_a_compile_that_moves_and_holds_another():
     assert own["queue"] - slack <= wait <= own["all"] - work + slack
 
 
+def test_timeline_puts_each_stretch_on_its_thread(tmp_path):
+    jitsnoop("trace", "-o", tmp_path / "trace.json", "--", CASES, "moving")
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    slices = sorted((event for event in events if event["ph"] == "X"), key=lambda e: e["ts"])
+    first, moved, last = (event for event in slices if event["name"] == "case f")
+    assert first["tid"] == last["tid"] != moved["tid"] and last["args"]["bailout"] == "cancelled"
+    assert first["ts"] + first["dur"] + 59_000 < moved["ts"] < last["ts"]
+    nested, inside = row(slices, name="nested stub"), row(slices, name="inside")
+    for outer, inner in ((moved, nested), (nested, inside)):
+        assert outer["tid"] == inner["tid"] and outer["ts"] <= inner["ts"]
+        assert 19_900 < inner["dur"] <= outer["dur"]
+
+
 def test_self_time_is_what_the_inner_phases_leave():
     phases = record_toy("compiles=10 phases=2 depth=2 names=2 spin_us=50").target["phases"]
     outer, inner = row(phases, phase="phase0"), row(phases, phase="phase1", parent="phase0")
@@ -130,6 +143,19 @@ def test_name_on_an_absent_page_before_a_hole():
     stat = record_case("pages")
     check_name(stat.target, "far away")
     assert losses(stat.recording) == {}
+
+
+def test_record_on_untouched_pages():
+    stat = record_case("untouched")
+    assert counts_of(stat.target)["compiles"] == counts_of(stat.target)["phases"] == 512
+    assert losses(stat.recording) == {}
+
+
+@pytest.mark.parametrize("count", [4096, pytest.param(20_000, marks=pytest.mark.full)])
+def test_compiles_past_the_limit_in_flight_are_counted(count):
+    stat = record_case("crowd", count)
+    assert row(stat.target["tiers"], compiles=4096)["wait_ns"]["count"] == 4096
+    assert losses(stat.recording) == ({"in_flight_limit": count - 4096} if count > 4096 else {})
 
 
 def test_bucket_edges():
@@ -261,8 +287,9 @@ def test_growing_compile_outlives_kill_9():
     row(stat.target["in_flight"], **STUCK, alloc_bytes=5_000_000)
 
 
-def test_stuck_compile_outlives_kill_9():
-    with Process(TOY, "wait", "hang") as toy:
+@pytest.mark.parametrize("lead_in", [0, 1])
+def test_stuck_compile_outlives_kill_9(lead_in):
+    with Process(TOY, f"lead_in={lead_in}", "wait", "hang") as toy:
         toy.wait_for("ready")
         with Process(JITSNOOP, "stat", "-p", toy.pid, "--format", "json", "-i", 0.1) as stat:
             stat.wait_for("Tracing")

@@ -46,6 +46,8 @@ def check_portable(program):
     *(pytest.param(command, marks=pytest.mark.full) for command in [
         "gcc -O1 -no-pie", "gcc -O3 -flto", "gcc -Os -static", "gcc -O2 -masm=intel -s",
         "gcc -O2 -ffunction-sections -Wl,--gc-sections", "clang -O1 -fPIC",
+        "gcc -O2 -ffunction-sections -fuse-ld=gold -Wl,--gc-sections,--icf=all",
+        "gcc -O0 -ffunction-sections -fuse-ld=lld -Wl,--gc-sections",
         "clang -O3 -flto -fuse-ld=lld", "g++ -xc++ -std=c++20 -O2 -flto",
         "clang -O2 -ffunction-sections -fuse-ld=lld -Wl,--gc-sections,--icf=all,-z,now"])])
 def test_builds_without_a_warning_and_counts(tmp_path, command):

@@ -95,9 +95,14 @@ static void run(const char *path, uint64_t rounds, uint64_t rest_ms)
 			nanosleep(&rest, NULL);
 		if (path) {
 			printf("%" PRId64 "\n", run_main(&program, round));
-		} else {
-			checksum = checksum * 31 + run_main(&program, round);
-			checksum = checksum * 31 + run_formula(round % DEMO_FORMULAS);
+			continue;
+		}
+		checksum = checksum * 31 + run_main(&program, round);
+		checksum = checksum * 31 + run_formula(round % DEMO_FORMULAS);
+		/* Discarded code is only freed with its program. */
+		if ((round + 1) % DEMO_FORMULAS == 0) {
+			program_free(&program);
+			program_load(&program, "demo.calc", demo_text);
 		}
 	}
 	if (!path)

@@ -221,6 +221,7 @@ static struct sighting sighting_of(const struct probed *target, const struct com
 {
 	uint32_t depth = compile->depth < MAX_PHASE_DEPTH ? compile->depth : MAX_PHASE_DEPTH;
 	bool knows_phase = depth && compile->epoch == target->state->epoch;
+	uint64_t phase = knows_phase ? compile->stack[depth - 1].phase : 0;
 	uint64_t now_ns = last_moment(target);
 	bool working = compile->resumed_ns && compile->resumed_ns < now_ns;
 
@@ -229,7 +230,8 @@ static struct sighting sighting_of(const struct probed *target, const struct com
 		.key = compile->key,
 		.tier = compile->tier,
 		.function = compile->function,
-		.phase = knows_phase ? compile->stack[depth - 1].phase : 0,
+		.phase = phase,
+		.probed_phase = phase,
 		.elapsed_ns = compile->work_ns + (working ? now_ns - compile->resumed_ns : 0),
 		.alloc_bytes = compile->allocated,
 		.queued = !compile->resumed_ns,
@@ -254,7 +256,7 @@ static void recall(struct sightings *now, const struct sightings *last)
 				continue;
 			if (knew_more)
 				sighting->alloc_bytes = earlier->alloc_bytes;
-			if (!sighting->phase)
+			if (!sighting->phase || sighting->phase == earlier->probed_phase)
 				sighting->phase = earlier->phase;
 		}
 	}

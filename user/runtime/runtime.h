@@ -55,6 +55,7 @@ struct sighting {
 	uint64_t tier;
 	uint64_t function;
 	uint64_t phase;
+	uint64_t probed_phase; /* before inspect() */
 	uint64_t elapsed_ns;
 	uint64_t alloc_bytes;
 	bool queued;

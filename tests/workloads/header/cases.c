@@ -178,6 +178,37 @@ static void pages(void)
 	use_name(page + PAGE - sizeof(name), drop_page);
 }
 
+/* A record on pages that were never touched, at each offset from the edge between two. */
+static void untouched(void)
+{
+	for (size_t offset = 0; offset < PAGE; offset += sizeof(uint64_t)) {
+		char *memory = mmap(NULL, 3 * PAGE, PROT_READ | PROT_WRITE,
+				    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		struct jitsnoop_compile *record = (void *)(memory + offset);
+
+		if (memory == MAP_FAILED)
+			err(1, "mmap");
+		jitsnoop_compile_begin(record, "case", "f", "case.js", 1);
+		jitsnoop_phase_begin(record, "only");
+		jitsnoop_compile_end(record, NULL);
+	}
+}
+
+/* So many compiles wait in a queue at once. */
+static void crowd(void)
+{
+	size_t count = atoi(*arguments);
+	struct jitsnoop_compile *all = calloc(count, sizeof(*all));
+
+	for (size_t i = 0; all && i < count; i++) {
+		jitsnoop_compile_begin(&all[i], "case", "f", "case.js", 1);
+		jitsnoop_compile_pause(&all[i]);
+	}
+	for (size_t i = 0; all && i < count; i++)
+		jitsnoop_compile_end(&all[i], NULL);
+	free(all);
+}
+
 /* Each size is a compile of its own, and then they all are one more. */
 static void sizes(void)
 {
@@ -273,10 +304,10 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} cases[] = {
-		{"memory", memory},	{"moving", moving}, {"jumping", jumping},
-		{"careless", careless}, {"names", names},   {"pages", pages},
-		{"sizes", sizes},	{"frames", frames}, {"red-zone", red_zone},
-		{"hostile", hostile},
+		{"memory", memory},	{"moving", moving},	  {"jumping", jumping},
+		{"careless", careless}, {"names", names},	  {"pages", pages},
+		{"sizes", sizes},	{"frames", frames},	  {"red-zone", red_zone},
+		{"hostile", hostile},	{"untouched", untouched}, {"crowd", crowd},
 	};
 
 	arguments = argv + 2;

@@ -11,6 +11,11 @@ void other_phase(struct jitsnoop_compile *c)
 	}
 }
 
+void other_unused(void)
+{
+	jitsnoop_deopt("eager", "never", NULL, 0);
+}
+
 void other_end(struct jitsnoop_compile *c)
 {
 	jitsnoop_compile_end(c, NULL);

@@ -6,5 +6,6 @@
 
 void other_phase(struct jitsnoop_compile *c);
 void other_end(struct jitsnoop_compile *c);
+void other_unused(void); /* for a linker to drop */
 
 #endif

@@ -117,6 +117,13 @@ static void hang(const struct toy_settings *settings, void (*wait)(void), struct
 	struct jitsnoop_compile c;
 
 	jitsnoop_compile_begin(&c, "toy", "stuck", "toy.js", 99);
+	for (uint64_t i = 0; i < settings->lead_in; i++) {
+		jitsnoop_phase_begin(&c, "earlier");
+		jitsnoop_compile_pause(&c);
+		jitsnoop_compile_resume(&c);
+		jitsnoop_phase_end(&c);
+		counts->phases++;
+	}
 	jitsnoop_phase_begin(&c, "hanging");
 	allocate(&c, settings->bytes, counts);
 	wait();

@@ -24,6 +24,7 @@
 	X(spin_us, 0)	    /* of CPU in each phase */                                             \
 	X(queue_us, 0)	    /* of waiting in each compile */                                       \
 	X(rest_us, 0)	    /* between compiles */                                                 \
+	X(lead_in, 0)	    /* phases before the one that hangs, each with a probe inside it */    \
 	X(private_names, 0) /* 1: each thread has its own tier, and its own size of allocation */
 
 #define TOY_COUNTS(X)                                                                              \

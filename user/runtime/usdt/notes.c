@@ -5,19 +5,14 @@
 
 #include "model/failure.h"
 #include "runtime/usdt/usdt.h"
+#include "target/stapsdt.h"
 #include "target/x86.h"
 
-#define STAPSDT_NOTE_TYPE 3
+#define PROVIDER "jitsnoop"
 #define PAGE_BYTES 4096
 
 /* Each site is a short nop and then a long one. */
 static const uint8_t nops[] = {0x90, 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0};
-
-struct note {
-	uint64_t address;
-	uint64_t semaphore;
-	const char *name;
-};
 
 static const struct probe {
 	const char *name;
@@ -33,51 +28,12 @@ static const struct probe {
 	{"want_code", USDT_SWITCH, SITE_CODE, offsetof(struct jitsnoop_priv_switches, tags)},
 };
 
-/* Three addresses, then the provider, the name and the operands. False if it is not ours. */
-static bool note_parse(const char *description, size_t size, struct note *note)
-{
-	static const char provider[] = "jitsnoop";
-	uint64_t addresses[3];
-	size_t name_at = sizeof(addresses) + sizeof(provider);
-
-	if (size <= name_at || description[size - 1] ||
-	    memcmp(description + sizeof(addresses), provider, sizeof(provider)) != 0)
-		return false;
-	memcpy(addresses, description, sizeof(addresses));
-	*note = (struct note){addresses[0], addresses[2], description + name_at};
-	return true;
-}
-
-/* The next note of ours from `offset` on. */
-static bool note_next(Elf_Data *notes, size_t *offset, struct note *note)
-{
-	static const char owner[] = "stapsdt";
-	size_t owner_at, description_at;
-	GElf_Nhdr header;
-
-	while (notes &&
-	       (*offset = gelf_getnote(notes, *offset, &header, &owner_at, &description_at))) {
-		const char *bytes = notes->d_buf;
-
-		if (header.n_type == STAPSDT_NOTE_TYPE && header.n_namesz == sizeof(owner) &&
-		    !memcmp(bytes + owner_at, owner, sizeof(owner)) &&
-		    note_parse(bytes + description_at, header.n_descsz, note))
-			return true;
-	}
-	return false;
-}
-
-static Elf_Data *notes_of(struct image *image)
-{
-	return image_section(image, ".note.stapsdt", NULL);
-}
-
 bool usdt_has_notes(struct image *image)
 {
 	struct note note;
 	size_t offset = 0;
 
-	return note_next(notes_of(image), &offset, &note);
+	return note_next(image, PROVIDER, &offset, &note);
 }
 
 static const struct probe *probe_named(const char *name)
@@ -128,14 +84,11 @@ static int site_add(struct runtime_file *file, const struct note *note)
 
 int usdt_plan_sites(struct runtime_file *file)
 {
-	Elf_Data *notes = notes_of(file->image);
 	struct note note;
 	size_t offset = 0;
 	int error = 0;
 
-	/* A linker that drops an unused function may leave its notes, pointing near 0. */
-	while (!error && note_next(notes, &offset, &note))
-		if (note.address >= sizeof(Elf64_Ehdr))
-			error = site_add(file, &note);
+	while (!error && note_next(file->image, PROVIDER, &offset, &note))
+		error = site_add(file, &note);
 	return error;
 }

@@ -26,18 +26,11 @@ static void inspect(struct subject *subject, struct sightings *sightings)
 	sightings->all.count = kept;
 }
 
-static void close_subject(struct subject *subject)
-{
-	(void)subject;
-}
-
 const struct runtime usdt_runtime = {
 	.name = "usdt",
 	.reader = usdt_bpf__elf_bytes,
 	.detect = usdt_has_notes,
 	.plan = plan,
-	.close = close_subject,
-	.forget = free,
 	.receive = usdt_receive,
 	.inspect = inspect,
 };
