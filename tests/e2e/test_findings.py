@@ -80,7 +80,7 @@ def test_bailout(name):
 
 
 def test_queue_backlog():
-    stat = record([BUILD / "toy", "threads=12", "compiles=1", "queue_us=1200000"])
+    stat = record([BUILD / "toy", "threads=12", "compiles=1", "queue_us=1500000"])
     assert "12 compiles in toy" in finding(stat, "queue-backlog")["message"]
 
 

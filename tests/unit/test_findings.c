@@ -123,6 +123,24 @@ static void a_loop_counts_cycles_across_tiers_and_names_its_own_sites(void **sta
 			     "(anonymous) (a.js:12).");
 }
 
+static void a_dozen_cycles_amid_a_large_warm_up_are_no_loop(void **state)
+{
+	struct function_row *scan;
+
+	(void)state;
+	for (uint32_t line = 1; line <= 300; line++)
+		add_function("other", line, "maglev")->cycles = 2;
+	scan = add_function("scan", 500, "turbofan");
+	scan->cycles = 24;
+	add_site("wrong map", 9, place("scan", 501));
+	expect_none();
+	scan->cycles = 25;
+	expect("deopt-loop", "25 times");
+	scan->cycles = 10;
+	target->deopts.items[0].count = 10;
+	expect("deopt-loop", "10 times");
+}
+
 static void rows_without_a_name_make_no_loop(void **state)
 {
 	(void)state;
@@ -273,6 +291,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_loop_counts_cycles_across_tiers_and_names_its_own_sites),
+		TEST(a_dozen_cycles_amid_a_large_warm_up_are_no_loop),
 		TEST(rows_without_a_name_make_no_loop),
 		TEST(a_storm_may_straddle_a_second),
 		TEST(a_slow_compile_stands_out_from_its_tier),

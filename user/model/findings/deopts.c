@@ -5,12 +5,15 @@
 #include "model/findings/rules.h"
 
 #define LOOP_CYCLES 10
+#define ENDLESS_CYCLES 25
+#define WARM_UP_FACTOR 10
 #define STORM_DEOPTS 1000 /* within two seconds, since a burst may straddle a full second */
 #define SITES_NAMED 3
 #define FRAMES_NAMED 4
 
 struct deoptimised {
 	ARRAY(const struct function_row *) rows; /* those of one function are adjacent */
+	uint64_t ordinary_cycles;		 /* of the functions that have too few for a loop */
 };
 
 /* The commonest sites, commonest first. */
@@ -134,12 +137,28 @@ static int by_function(const void *left, const void *right)
 	return compare_figures(a, b);
 }
 
+/*
+ * While a large program warms up, hundreds of functions go through a few cycles, and its largest
+ * through a dozen, each at a new site. That ends by itself.
+ */
+static bool is_warming_up(const struct deoptimised *all, uint64_t cycles, const struct sites *sites)
+{
+	const struct deopt_row *top = sites->top[0];
+
+	if (cycles >= ENDLESS_CYCLES ||
+	    (top && top->kind == DEOPT_EAGER && top->count >= LOOP_CYCLES))
+		return false;
+	return cycles * WARM_UP_FACTOR < all->ordinary_cycles;
+}
+
 static void report_loop(const struct review *review, const struct deoptimised *all,
 			const struct suspect *loop)
 {
 	struct sites sites = sites_in(review->target, all, loop->at);
 	uint64_t time_ns = 0;
 
+	if (is_warming_up(all, loop->weight, &sites))
+		return;
 	ARRAY_FOR_EACH(row, &all->rows)
 		if ((*row)->at == loop->at)
 			figure_add(&time_ns, (*row)->time_ns);
@@ -168,11 +187,14 @@ void find_deopt_loops(const struct review *review)
 	for (size_t i = 0; i < all.rows.count; i++) {
 		const struct function_row *row = all.rows.items[i];
 
-		if (i && row->at != all.rows.items[i - 1]->at)
-			cycles = 0;
 		cycles += row->cycles;
+		if (i + 1 < all.rows.count && all.rows.items[i + 1]->at == row->at)
+			continue;
 		if (cycles >= LOOP_CYCLES)
 			suspects_consider(&loops, (struct suspect){row->at, cycles, row, NULL});
+		else
+			all.ordinary_cycles += cycles;
+		cycles = 0;
 	}
 	FOR_EACH_SUSPECT(loop, &loops)
 		report_loop(review, &all, loop);

@@ -105,7 +105,7 @@ void find_queue_backlog(const struct review *review)
 {
 	const struct tier_row *worst = NULL;
 	const struct function_row *row;
-	uint64_t longest = BACKLOG_WAIT_NS - 1;
+	uint64_t longest = (uint64_t)(BACKLOG_WAIT_NS * target_stretch(review->target));
 
 	ARRAY_FOR_EACH(tier, &review->target->tiers)
 		if (tier->wait_ns.count >= BACKLOG_COMPILES &&
