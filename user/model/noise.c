@@ -20,8 +20,8 @@ static const struct limits limits_of[MEASURE_COUNT] = {
 	[MEASURE_TIME] = {2e6, 1.25, 0.01, 500e6, 4, 0.25},
 	[MEASURE_MEMORY] = {64 << 10, 1.05, 0.01, 32 << 20, 3, 0.1},
 	[MEASURE_CODE] = {1 << 10, 1.05, 0.01, 256 << 10, 3, 0.1},
-	[MEASURE_COMPILES] = {10, 1.05},
-	[MEASURE_DEOPTS] = {10, 1.25},
+	[MEASURE_COMPILES] = {10, 1.05, 0, 0, 0, 0},
+	[MEASURE_DEOPTS] = {10, 1.25, 0, 0, 0, 0},
 };
 
 void spread_add(struct spread *spread, const struct histogram *histogram)
