@@ -98,26 +98,27 @@ def resident_mb(pid: int, field: str = "VmRSS") -> float:
     return int(re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
 
 
-def _reap(process: Process) -> tuple[float, float]:
+def reap(process: Process, expected: int = 0) -> tuple[float, float]:
     """The CPU seconds of the process itself, and of its children."""
     os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
     own = cpu_seconds(process.pid)
     _, status, usage = os.wait4(process.pid, 0)
     process.popen.returncode = os.waitstatus_to_exitcode(status)
-    assert not status, f"{process.command} exited with {process.status}:\n{process.stderr[-4000:]}"
+    assert process.status == expected, (
+        f"{process.command} exited with {process.status}:\n{process.stderr[-4000:]}")
     return own, usage.ru_utime + usage.ru_stime - own
 
 
-def cpu_of(command: Sequence[Word], **options: Any) -> Cpu:
+def cpu_of(command: Sequence[Word], status: int = 0, **options: Any) -> Cpu:
     with Process(*command, **options) as process:
-        return Cpu(sum(_reap(process)))
+        return Cpu(sum(reap(process, status)))
 
 
-def cpu_under_stat(command: Sequence[Word], *words: Word, **options: Any) -> Cpu:
+def cpu_under_stat(command: Sequence[Word], *words: Word, status: int = 0, **options: Any) -> Cpu:
     """Runs the command under `jitsnoop stat WORDS`."""
     stat = Stat(*words, "--", *command, **options)
     try:
-        collector, target = _reap(stat)
+        collector, target = reap(stat, status)
     finally:
         stat.__exit__()
     return Cpu(target, collector, stat.recording["cost"]["estimated_ns"] / 1e9, stat.recording)

@@ -18,7 +18,7 @@ struct dart_build {
 
 /* From the bytes of a symbol table. Fails if not even compiles can be followed. */
 int dart_build_new(struct image *image, const uint8_t *table, size_t size,
-		   struct dart_build **build);
+		   struct dart_build **result);
 void dart_build_free(struct dart_build *build);
 
 /* Each adds what one part needs to the build, and sets vm->missing if it cannot. */

@@ -122,7 +122,7 @@ static int plan(struct subject *subject, struct runtime_file *file)
 	const struct dart_build *build = *file->shared;
 	struct dart_state *state;
 
-	if (error)
+	if (!build)
 		return error;
 	ARRAY_FOR_EACH(site, &build->sites)
 		if ((site->class != SITE_PHASES || subject->detail >= DETAIL_PHASES) &&
