@@ -26,7 +26,7 @@ static void try_text(const char *bytes, size_t size)
 	if (source_text_outline(&text, SIZE_MAX, &outline))
 		abort();
 	outline_locate(&outline, text.length, &line, &column);
-	url = source_text_utf8(&text, outline.map_url);
+	url = source_text_word(&text, outline.map_url);
 	if (!url || line + 1UL != outline.line_starts.count)
 		abort();
 	source_text_find_name(&text, text.length, "a");

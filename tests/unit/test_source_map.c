@@ -123,8 +123,8 @@ static void assert_comments(const char *source, const char *url, const char *map
 
 	source_text_from_utf8(&text, source, strlen(source));
 	assert_int_equal(source_text_outline(&text, SIZE_MAX, &outline), 0);
-	found[0] = source_text_utf8(&text, outline.url);
-	found[1] = source_text_utf8(&text, outline.map_url);
+	found[0] = source_text_word(&text, outline.url);
+	found[1] = source_text_word(&text, outline.map_url);
 	assert_string_equal(found[0], url);
 	assert_string_equal(found[1], map_url);
 	free(found[0]);
@@ -151,8 +151,8 @@ static void the_last_comment_outside_a_string_counts(void **state)
 
 static void lines_end_as_in_javascript(void **state)
 {
-	static const char source[] = "a\r\nb\rc\n𠮷\u2028d\u2029\fe";
-	static const uint32_t starts[] = {0, 3, 5, 7, 10, 12};
+	static const char source[] = "a\r\nb\rc\n𠮷\u2028d\u2029\fe\r\u2028";
+	static const uint32_t starts[] = {0, 3, 5, 7, 10, 12, 15, 16};
 	struct source_text text;
 	struct outline outline;
 

@@ -40,7 +40,8 @@ int v8_offsets_read(const struct v8_build *build, const struct v8_offset *offset
 int v8_heap_study(struct v8_build *build)
 {
 	struct v8_heap_layout heap = {0};
-	__u16 word, sfi_flags, line_ends, resource, count_index, fixed_fields;
+	__u16 word = 0, sfi_flags = 0, line_ends = 0, resource = 0, count_index = 0,
+	      fixed_fields = 0;
 	const struct v8_offset offsets[] = {
 		{"v8dbg_TaggedSize", &word},
 		{"v8dbg_class_Map__instance_type__", &heap.map_type},
@@ -130,8 +131,9 @@ size_t v8_pieces_decode(const uint8_t *pieces, size_t size, uint16_t *units)
 char *v8_pieces_text(const uint8_t *pieces, size_t size)
 {
 	uint16_t *units = must_resize(NULL, size + 1, sizeof(*units));
-	char *text = units_to_utf8(units, v8_pieces_decode(pieces, size, units));
+	char *text = must_resize(NULL, size + 1, UTF8_PER_UNIT);
 
+	units_to_utf8(text, units, v8_pieces_decode(pieces, size, units));
 	free(units);
 	return text;
 }

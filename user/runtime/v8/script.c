@@ -175,6 +175,13 @@ static bool has_stayed(const struct v8_scripts *scripts, const struct script *sc
 	       (!text_in_heap(scripts, script, &now) && now.address == text->address);
 }
 
+static void keep_copy(struct v8_scripts *scripts, struct script *script,
+		      const struct source_text *text)
+{
+	script->copy = *text;
+	scripts->size += text->length * sizeof(*text->copy);
+}
+
 /* Takes what is needed from the text, and takes over its copy. */
 static int script_study(struct v8_scripts *scripts, struct script *script, struct source_text *text)
 {
@@ -185,10 +192,10 @@ static int script_study(struct v8_scripts *scripts, struct script *script, struc
 
 	if (!error && outline->url.count && outline->url.count <= URL_LIMIT &&
 	    (!script->name || script->facts.is_eval))
-		url = source_text_utf8(text, outline->url);
+		url = source_text_word(text, outline->url);
 	if (!error && outline->map_url.count && outline->map_url.count <= SOURCE_MAP_SIZE_LIMIT &&
 	    scripts->size < MAPS_MEMORY_LIMIT)
-		map_url = source_text_utf8(text, outline->map_url);
+		map_url = source_text_word(text, outline->map_url);
 	if (error || !has_stayed(scripts, script, text)) {
 		ARRAY_FREE(&outline->line_starts);
 		free(url);
@@ -207,12 +214,10 @@ static int script_study(struct v8_scripts *scripts, struct script *script, struc
 	free(map_url);
 	if (script->map)
 		scripts->size += source_map_size(script->map);
-	if (script->map && text->copy) {
-		script->copy = *text;
-		scripts->size += text->length * sizeof(*text->copy);
-	} else {
+	if (script->map && text->copy)
+		keep_copy(scripts, script, text);
+	else
 		free(text->copy);
-	}
 	return 0;
 }
 
@@ -314,11 +319,27 @@ void v8_scripts_locate(const struct v8_scripts *scripts, uint64_t script_id, int
 		script_locate(script, position, place, original);
 }
 
-/* The name before a minifier changed it, or NULL. Of `get x` and `a.b.x` it can mend the x. */
-static char *original_name(const struct v8_scripts *scripts, const struct script *script,
-			   int32_t position, const char *name)
+/* Node frees its heap before it exits, so the last functions need the file, which is read once. */
+static int text_for_names(struct v8_scripts *scripts, struct script *script,
+			  struct source_text *text)
 {
-	struct source_text text = script->copy;
+	if (!script->copy.copy && !text_in_heap(scripts, script, text))
+		return 0;
+	if (!script->copy.copy && !script->is_hopeless) {
+		script->is_hopeless =
+			scripts->size >= MAPS_MEMORY_LIMIT || text_on_disk(scripts, script, text);
+		if (!script->is_hopeless)
+			keep_copy(scripts, script, text);
+	}
+	*text = script->copy;
+	return text->copy ? 0 : -ENOENT;
+}
+
+/* The name before a minifier changed it, or NULL. Of `get x` and `a.b.x` it can mend the x. */
+static char *original_name(struct v8_scripts *scripts, struct script *script, int32_t position,
+			   const char *name)
+{
+	struct source_text text;
 	const char *last = name + strlen(name);
 	struct source_origin origin;
 	uint32_t line, column;
@@ -326,7 +347,7 @@ static char *original_name(const struct v8_scripts *scripts, const struct script
 
 	while (last > name && last[-1] != '.' && last[-1] != ' ')
 		last--;
-	if (!*last || (!text.copy && text_in_heap(scripts, script, &text)))
+	if (!*last || text_for_names(scripts, script, &text))
 		return NULL;
 	found = source_text_find_name(&text, position, last);
 	if (found < 0)

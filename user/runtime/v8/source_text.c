@@ -3,8 +3,11 @@
 #include <ctype.h>
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define REPLACEMENT 0xfffd
+#define LINE_SEPARATOR 0x2028
+#define PARAGRAPH_SEPARATOR 0x2029
 #define CHUNK 16384  /* units */
 #define LOOKAHEAD 32 /* enough for the key of a comment */
 #define NAME_WINDOW 128
@@ -20,10 +23,9 @@ void units_widen(uint16_t *units, const void *characters, size_t count, size_t w
 		units[count] = ((const uint8_t *)characters)[count];
 }
 
-char *units_to_utf8(const uint16_t *units, size_t count)
+char *units_to_utf8(char *end, const uint16_t *units, size_t count)
 {
 	static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-	char *text = must_resize(NULL, count + 1, 3), *end = text;
 
 	for (size_t i = 0; i < count; i++) {
 		uint32_t code = units[i];
@@ -40,7 +42,7 @@ char *units_to_utf8(const uint16_t *units, size_t count)
 			*end++ = (char)(0x80 | (code >> 6 * rest & 0x3f));
 	}
 	*end = '\0';
-	return text;
+	return end;
 }
 
 /* A malformed sequence counts as one replacement. Where Node's count differs, so do the lengths. */
@@ -69,125 +71,129 @@ void source_text_from_utf8(struct source_text *text, const char *bytes, size_t s
 	*text = (struct source_text){.copy = units, .width = 2, .length = count};
 }
 
-int source_text_read(const struct source_text *text, struct text_span span, uint16_t *units)
+/* The characters as they are stored. */
+static int read_span(const struct source_text *text, struct text_span span, void *characters)
 {
 	uint64_t address = text->address + (uint64_t)span.from * text->width;
 	size_t size = (size_t)span.count * text->width;
-	int error = 0;
 
 	if (span.from > text->length || span.count > text->length - span.from)
 		return -ERANGE;
-	if (text->copy)
-		memcpy(units, text->copy + span.from, size);
-	else if (text->image)
-		error = image_read(text->image, address, units, size);
-	else
-		error = process_read(text->process, address, units, size);
-	if (!error && text->width == 1)
-		units_widen(units, units, span.count, 1);
+	if (text->copy) {
+		memcpy(characters, text->copy + span.from, size);
+		return 0;
+	}
+	return text->image ? image_read(text->image, address, characters, size)
+			   : process_read(text->process, address, characters, size);
+}
+
+/*
+ * One byte for each unit and a NUL, so that libc can search them. What lies beyond Latin-1 becomes
+ * a newline or 0xff. `bytes` needs room for two bytes a unit.
+ */
+static int read_narrowed(const struct source_text *text, struct text_span span, char *bytes)
+{
+	int error = read_span(text, span, bytes);
+
+	for (size_t i = 0; !error && text->width == 2 && i < span.count; i++) {
+		uint16_t unit;
+
+		memcpy(&unit, bytes + 2 * i, sizeof(unit));
+		if (unit == LINE_SEPARATOR || unit == PARAGRAPH_SEPARATOR) {
+			unit = '\n';
+			if (i && bytes[i - 1] == '\r')
+				bytes[i - 1] = '\n'; /* the two must not pass for one line end */
+		}
+		bytes[i] = (char)(unit > 0xff ? 0xff : unit);
+	}
+	bytes[span.count] = '\0';
 	return error;
 }
 
-char *source_text_utf8(const struct source_text *text, struct text_span span)
+char *source_text_word(const struct source_text *text, struct text_span span)
 {
-	uint16_t *units = must_resize(NULL, span.count + 1UL, sizeof(*units));
-	char *utf8 = source_text_read(text, span, units) ? NULL : units_to_utf8(units, span.count);
+	char *word = must_resize(NULL, span.count + 1UL, UTF8_PER_UNIT), *end = word;
+	uint16_t units[CHUNK];
+	size_t blanks;
 
-	free(units);
-	return utf8;
-}
+	*end = '\0';
+	while (span.count) {
+		struct text_span part = {span.from, MIN(span.count, CHUNK)};
 
-/* The length of the ASCII word if the units start with it, else 0. They end with a 0. */
-static size_t starts_with(const uint16_t *units, const char *word)
-{
-	size_t length = 0;
-
-	for (; word[length]; length++)
-		if (units[length] != word[length])
-			return 0;
-	return length;
-}
-
-static bool ends_line(uint16_t unit)
-{
-	return unit == '\n' || unit == '\r' || (unit | 1) == 0x2029;
-}
-
-struct scan {
-	struct outline *outline;
-	struct text_span *value; /* of the comment that is being passed */
-};
-
-static void scan_comment(struct scan *scan, const uint16_t *units, uint32_t position)
-{
-	size_t length;
-
-	if (!starts_with(units, "//# ") && !starts_with(units, "//@ "))
-		return;
-	length = starts_with(units + 4, "sourceURL=");
-	scan->value = length ? &scan->outline->url : NULL;
-	if (!length) {
-		length = starts_with(units + 4, "sourceMappingURL=");
-		scan->value = length ? &scan->outline->map_url : NULL;
+		if (read_span(text, part, units)) {
+			free(word);
+			return NULL;
+		}
+		units_widen(units, units, part.count, text->width);
+		end = units_to_utf8(end, units, part.count);
+		span = (struct text_span){span.from + part.count, span.count - part.count};
 	}
-	if (length)
-		*scan->value = (struct text_span){position + 4 + length, 0};
+	while (end > word && isblank((unsigned char)end[-1]))
+		*--end = '\0';
+	blanks = strspn(word, " \t");
+	return memmove(word, word + blanks, end - word - blanks + 1);
 }
 
-/* A value with a quote in it was part of a string, as in a compiler that writes such comments. */
-static void scan_value(struct scan *scan, uint16_t unit, uint32_t position)
+/* If a comment that names a URL starts here, the span that is to hold it. */
+static struct text_span *comment_open(struct outline *outline, const char *at, uint32_t position)
 {
-	struct text_span *value = scan->value;
+	static const char url[] = " sourceURL=", map_url[] = " sourceMappingURL=";
+	struct text_span *value;
 
-	if (position < value->from)
-		return;
-	if (unit == '"' || unit == '\'' || unit == '`') {
-		value->count = 0;
-		scan->value = NULL;
-	} else if (ends_line(unit)) {
-		scan->value = NULL;
-	} else if (unit > ' ') {
-		value->from = value->count ? value->from : position;
-		value->count = position + 1 - value->from;
-	}
+	if (at[1] != '/' || (at[2] != '#' && at[2] != '@'))
+		return NULL;
+	if (!strncmp(at + 3, url, strlen(url)))
+		value = &outline->url;
+	else if (!strncmp(at + 3, map_url, strlen(map_url)))
+		value = &outline->map_url;
+	else
+		return NULL;
+	*value = (struct text_span){position + 3 + strlen(value == &outline->url ? url : map_url),
+				    0};
+	return value;
 }
 
-static void scan_chunk(struct scan *scan, const uint16_t *units, struct text_span span)
+/* `value` is that of the comment that is open. Returns the one that is open afterwards. */
+static struct text_span *scan_chunk(struct outline *outline, const char *bytes,
+				    struct text_span span, struct text_span *value)
 {
-	for (uint32_t i = 0; i < span.count; i++) {
-		uint16_t unit = units[i];
+	for (size_t i = 0; (i += strcspn(bytes + i, value ? "\r\n\"'`" : "\r\n/")) < span.count;
+	     i++) {
+		bool ends_line = bytes[i] == '\r' || bytes[i] == '\n';
+		uint32_t position = span.from + i;
 
-		if (scan->value)
-			scan_value(scan, unit, span.from + i);
-		else if (unit == '/')
-			scan_comment(scan, units + i, span.from + i);
-		if (ends_line(unit) && (unit != '\r' || units[i + 1] != '\n'))
-			*ARRAY_ADD(&scan->outline->line_starts) = span.from + i + 1;
+		/* A quote shows that it was in a string, as in a compiler that writes such
+		 * comments. */
+		if (value && ends_line)
+			value->count = position - value->from;
+		value = bytes[i] == '/' ? comment_open(outline, bytes + i, position) : NULL;
+		if (ends_line && (bytes[i] == '\n' || bytes[i + 1] != '\n'))
+			*ARRAY_ADD(&outline->line_starts) = position + 1;
 	}
+	return value;
 }
 
 int source_text_outline(const struct source_text *text, size_t line_limit, struct outline *outline)
 {
-	uint16_t *units = must_resize(NULL, CHUNK + LOOKAHEAD + 1, sizeof(*units));
-	struct scan scan = {.outline = outline};
+	char bytes[2 * (CHUNK + LOOKAHEAD)];
+	struct text_span *value = NULL;
 	int error = 0;
 
 	*outline = (struct outline){0};
 	*ARRAY_ADD(&outline->line_starts) = 0;
 	for (uint64_t from = 0; from < text->length && !error; from += CHUNK) {
 		uint32_t left = text->length - from;
-		struct text_span span = {from, left < CHUNK + LOOKAHEAD ? left : CHUNK + LOOKAHEAD};
 
-		error = source_text_read(text, span, units);
-		if (error)
-			break;
-		units[span.count] = 0;
-		span.count = left < CHUNK ? left : CHUNK;
-		scan_chunk(&scan, units, span);
+		error = read_narrowed(text, (struct text_span){from, MIN(left, CHUNK + LOOKAHEAD)},
+				      bytes);
+		if (!error)
+			value = scan_chunk(outline, bytes,
+					   (struct text_span){from, MIN(left, CHUNK)}, value);
 		if (outline->line_starts.count > line_limit)
 			error = -E2BIG;
 	}
-	free(units);
+	if (value)
+		value->count = text->length - value->from;
 	if (error) {
 		ARRAY_FREE(&outline->line_starts);
 		return error;
@@ -215,35 +221,27 @@ void outline_locate(const struct outline *outline, uint32_t position, uint32_t *
 	*column = position - outline->line_starts.items[low];
 }
 
-static bool is_in_word(uint16_t unit)
+static bool is_in_word(unsigned char letter)
 {
-	return unit >= 0x80 || isalnum(unit) || unit == '_' || unit == '$' || unit == '#';
-}
-
-static bool is_word(const uint16_t *units, size_t count, const char *word)
-{
-	return count == strlen(word) && starts_with(units, word);
+	return letter >= 0x80 || isalnum(letter) || letter == '_' || letter == '$' || letter == '#';
 }
 
 int64_t source_text_find_name(const struct source_text *text, uint32_t position, const char *name)
 {
-	uint32_t count = position < NAME_WINDOW ? position : NAME_WINDOW;
-	struct text_span span = {position - count, count};
-	uint16_t units[NAME_WINDOW];
+	struct text_span span = {position - MIN(position, NAME_WINDOW), MIN(position, NAME_WINDOW)};
+	char bytes[2 * NAME_WINDOW], *word = bytes + span.count;
 
-	if (source_text_read(text, span, units))
+	if (read_narrowed(text, span, bytes))
 		return -1;
-	for (uint32_t end = count, start;; end = start) {
-		while (end && units[end - 1] < 0x80 && strchr(" \t\r\n=:*{", units[end - 1]))
-			end--;
-		for (start = end; start && is_in_word(units[start - 1]);)
-			start--;
-		if (is_word(units + start, end - start, name))
-			return span.from + start;
-		if (!is_word(units + start, end - start, "function") &&
-		    !is_word(units + start, end - start, "async") &&
-		    !is_word(units + start, end - start, "constructor") &&
-		    !is_word(units + start, end - start, "class"))
-			return -1;
-	}
+	do {
+		while (word > bytes && strchr(" \t\r\n=:*{", word[-1]))
+			word--;
+		*word = '\0';
+		while (word > bytes && is_in_word(word[-1]))
+			word--;
+		if (!strcmp(word, name))
+			return span.from + (word - bytes);
+	} while (!strcmp(word, "function") || !strcmp(word, "async") ||
+		 !strcmp(word, "constructor") || !strcmp(word, "class"));
+	return -1;
 }
