@@ -190,11 +190,13 @@ VERIFIED_ONCE int v8_function_describe(struct hit *hit, const struct v8_heap_lay
 	message = (struct v8_function_message *)hit->message.data;
 	*message = (struct v8_function_message){.sighting = own->sighting, .script = own->script};
 	own->size = sizeof(*message);
+	own->length = 0;
 	if (!top_level) {
 		/* A function that has never been compiled has no ScopeInfo, and so no place. */
 		if (v8_type(NULL, layout, scope) != layout->scope_type)
 			return 0;
 		message->position = v8_scope_describe(hit, layout, scope);
+		message->is_cut = own->copied < own->length;
 	}
 	return own->size && message_send(hit, NAME_FUNCTION, id, own->size);
 }

@@ -94,7 +94,7 @@ struct v8_function_message {
 	struct v8_script_sighting sighting;
 	__u64 script;
 	__s32 position; /* in characters from the start of the source; negative if unknown */
-	__u32 zero;
+	__u32 is_cut;	/* the name was too long, or of too many pieces */
 };
 
 #define V8_RECENT_SCRIPTS 16

@@ -35,6 +35,7 @@ def test_names_are_those_that_users_know(node):
     assert [(f["line"], f["column"]) for f in evals] == [(2, 20), (2, 20)]
     assert all(re.fullmatch(rf"eval#\w+ at {FOLDER}/names.js", f["source"]) for f in evals)
     assert row(functions, function="crowded")["line"] == 1
+    assert row(functions, function=("long" * 200)[:510] + "...")["compiles"] == 1
     assert row(functions, function="made")["line"] == 3
     assert place(row(functions, function="labelled")) == ("labelled", "template.js", 3, 19)
     assert place(row(functions, function="shifted")) == ("shifted", "page.html", 11, 38)

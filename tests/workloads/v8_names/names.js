@@ -35,6 +35,7 @@ const locals = Array.from({ length: 90 }, (_, i) => `v${i}`);
 eval('\n(function evaluated() { return 1; })')();
 eval('\n(function evaluated() { return 2; })')();
 eval('\n\n(function labelled() { return 1; }) //# sourceURL=template.js')();
+(0, eval)(`(function ${'long'.repeat(5000)}() {})`)();
 new Function('return function made() { return 1; }')()();
 require('vm').runInThisContext('(function shifted() {})', {
   filename: 'page.html', lineOffset: 10, columnOffset: 20,

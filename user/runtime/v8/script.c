@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <uthash.h>
@@ -14,6 +15,7 @@
 /* For one target. Past the first, new scripts get no source map; past the second, no record. */
 #define MAPS_MEMORY_LIMIT (96 << 20)
 #define MEMORY_LIMIT (128 << 20)
+#define MAPS_READ_LIMIT (1 << 30) /* any number of scripts can name one large, broken map */
 #define SOURCE_FILE_LIMIT (64 << 20)
 #define URL_LIMIT 1024
 
@@ -125,9 +127,10 @@ static int text_in_image(const struct v8_scripts *scripts, const struct script *
 static int text_on_disk(const struct v8_scripts *scripts, const struct script *script,
 			struct source_text *text)
 {
+	size_t size = 0, largest = (script->facts.length + 1UL) * UTF8_PER_UNIT;
 	char *path = script_path(script);
-	size_t size = 0;
-	char *bytes = file_read(scripts->subject->process, path, SOURCE_FILE_LIMIT, &size);
+	char *bytes =
+		file_read(scripts->subject->process, path, MIN(largest, SOURCE_FILE_LIMIT), &size);
 
 	free(path);
 	if (!bytes)
@@ -143,7 +146,7 @@ static int text_on_disk(const struct v8_scripts *scripts, const struct script *s
 	return -ESTALE;
 }
 
-static struct source_map *map_load(const struct v8_scripts *scripts, const struct script *script,
+static struct source_map *map_load(struct v8_scripts *scripts, const struct script *script,
 				   char *url)
 {
 	char *location = script_path(script), *path, *json;
@@ -158,6 +161,7 @@ static struct source_map *map_load(const struct v8_scripts *scripts, const struc
 	url[strcspn(url, "?#")] = '\0';
 	path = url_resolve(location, url);
 	json = file_read(scripts->subject->process, path, SOURCE_MAP_SIZE_LIMIT, &size);
+	scripts->map_bytes_read += size;
 	map = json ? source_map_parse(json, size, path) : NULL;
 	free(json);
 	free(path);
@@ -194,7 +198,7 @@ static int script_study(struct v8_scripts *scripts, struct script *script, struc
 	    (!script->name || script->facts.is_eval))
 		url = source_text_word(text, outline->url);
 	if (!error && outline->map_url.count && outline->map_url.count <= SOURCE_MAP_SIZE_LIMIT &&
-	    scripts->size < MAPS_MEMORY_LIMIT)
+	    scripts->size < MAPS_MEMORY_LIMIT && scripts->map_bytes_read < MAPS_READ_LIMIT)
 		map_url = source_text_word(text, outline->map_url);
 	if (error || !has_stayed(scripts, script, text)) {
 		ARRAY_FREE(&outline->line_starts);
@@ -208,6 +212,7 @@ static int script_study(struct v8_scripts *scripts, struct script *script, struc
 	if (url) {
 		free(script->name);
 		script->name = url;
+		scripts->size += strlen(url);
 		script->facts.is_eval = false;
 	}
 	script->map = map_url ? map_load(scripts, script, map_url) : NULL;
@@ -370,6 +375,12 @@ void v8_function_receive(struct v8_scripts *scripts, uint64_t id, const void *da
 		return;
 	memcpy(&message, data, sizeof(message));
 	name = v8_pieces_text((const uint8_t *)data + sizeof(message), size - sizeof(message));
+	if (message.is_cut) {
+		char *start = name;
+
+		name = must_format("%s...", start);
+		free(start);
+	}
 	place.function = name;
 	script = script_find(scripts, message.script);
 	if (script) {

@@ -13,6 +13,7 @@ struct v8_scripts {
 	uint64_t bias;
 	struct script *table;
 	size_t size; /* bytes that they take */
+	size_t map_bytes_read;
 };
 
 void v8_scripts_free(struct v8_scripts *scripts);

@@ -7,6 +7,7 @@
 #include <ctype.h>
 #include <event2/http.h>
 #include <jansson.h>
+#include <limits.h>
 #include <string.h>
 
 #include "model/array.h"
@@ -186,17 +187,19 @@ static void sources_resolve(struct source_map *map, struct section *section, con
 	size_t index;
 
 	root = root ? root : "";
+	if (strlen(root) > PATH_MAX)
+		return;
 	json_array_foreach(json_object_get(json, "sources"), index, source) {
 		const char *name = json_string_value(source);
 		char *url, **resolved = ARRAY_ADD(&section->sources);
 
 		/* Each repeats the root, so a small map could otherwise take any amount of room. */
-		if (!name || map->size > SOURCE_MAP_SIZE_LIMIT)
+		if (!name || strlen(name) > PATH_MAX || map->size > SOURCE_MAP_SIZE_LIMIT)
 			continue;
 		url = must_format("%s%s%s", root, *root && root[strlen(root) - 1] != '/' ? "/" : "",
 				  name);
 		*resolved = url_resolve(location, url);
-		map->size += strlen(*resolved) + VALUE_SIZE;
+		map->size += strlen(url) + strlen(*resolved) + VALUE_SIZE;
 		free(url);
 	}
 }

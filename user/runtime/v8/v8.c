@@ -142,7 +142,8 @@ static int plan(struct subject *subject, struct runtime_file *file)
 	memcpy(subject->signals, build->signals, sizeof(subject->signals));
 	state = must_alloc(sizeof(*state));
 	state->build = build;
-	state->scripts = (struct v8_scripts){subject, file->image, file->bias, NULL, 0};
+	state->scripts =
+		(struct v8_scripts){.subject = subject, .image = file->image, .bias = file->bias};
 	subject->state = state;
 	return 0;
 }
