@@ -6,15 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from dart import analyser, dartvm
 from harness import (BUILD, WORKLOADS, Process, Stat, each, jitsnoop, record, row, runtime, subject,
                      wait_until)
+from java import javac
 
 PROGRAMS = WORKLOADS / "findings"
 NODES = each(["node-debian", "node-24"])
 OPTIMISE_WASM = ["--no-liftoff", "--no-wasm-lazy-compilation"]
-
-# These hold only where compiles wait for no CPU, and tests may run on a busy machine.
-BY_THE_CLOCK = {"slow-compile", "queue-backlog", "not-warming-up", "throttled"}
 
 
 def kinds(stat):
@@ -29,13 +28,9 @@ def verdict(stat):
     return jitsnoop("report", stat.path).stdout.splitlines()[0]
 
 
-def node(name="node-debian"):
-    return runtime(name)
-
-
 @pytest.mark.parametrize("name", NODES)
 def test_deopt_loop(name):
-    stat = record([node(name), "--no-concurrent-recompilation", PROGRAMS / "deopt-loop.js"])
+    stat = record([runtime(name), "--no-concurrent-recompilation", PROGRAMS / "deopt-loop.js"])
     loops = {loop["function"]: loop for loop in stat.recording["findings"]
              if loop["kind"] == "deopt-loop"}
     loop = loops.get("total") or loops["price"]  # which one depends on what V8 inlines
@@ -48,13 +43,13 @@ def test_deopt_loop(name):
 
 @pytest.mark.parametrize("name", NODES)
 def test_many_lazy_deopts_of_one_compile_are_a_storm_and_no_loop(name):
-    stat = record([node(name), "--no-concurrent-recompilation", PROGRAMS / "deopt-storm.js", 4000])
+    stat = record([runtime(name), "--no-concurrent-recompilation", PROGRAMS / "deopt-storm.js", 4000])
     assert " lazy " in finding(stat, "deopt-storm", function="descend", line=8)["message"]
     assert "deopt-loop" not in kinds(stat)
 
 
 def test_slow_compile_and_memory_spike():
-    stat = record([node(), *OPTIMISE_WASM, PROGRAMS / "huge-wasm.js", 160])
+    stat = record([runtime("node-debian"), *OPTIMISE_WASM, PROGRAMS / "huge-wasm.js", 160])
     function = row(stat.target["functions"], tier="wasm-turbofan")
     for kind, phase in ("slow-compile", "max_phase"), ("memory-spike", "peak_phase"):
         assert function[phase].startswith("V8.")
@@ -75,7 +70,7 @@ def test_a_compile_that_gets_the_process_killed():
 
 @pytest.mark.parametrize("name", NODES)
 def test_bailout(name):
-    stat = record([node(name), "--allow-natives-syntax", PROGRAMS / "bailout.js"])
+    stat = record([runtime(name), "--allow-natives-syntax", PROGRAMS / "bailout.js"])
     assert "too big to be optimized" in finding(stat, "bailout", function="tooBig")["message"]
 
 
@@ -86,7 +81,7 @@ def test_queue_backlog():
 
 @pytest.mark.full
 def test_not_warming_up():
-    stat = record([BUILD / "toy", "phases=1", "spin_us=200000", "compiles=150", "rest_us=20000"])
+    stat = record([runtime("node-24"), PROGRAMS / "churn.js", 33])
     assert "has not fallen" in finding(stat, "not-warming-up")["message"]
 
 
@@ -116,7 +111,7 @@ def test_throttled():
 
 
 def test_a_compile_that_began_unseen_is_a_busy_thread():
-    with Process(node("node-debian"), *OPTIMISE_WASM, PROGRAMS / "huge-wasm.js", 900) as process:
+    with Process(runtime("node-debian"), *OPTIMISE_WASM, PROGRAMS / "huge-wasm.js", 900) as process:
         process.wait_for("compiling")
         wait_until(lambda: helper_ticks(process.pid) > 30, "the compile to begin")
         with Stat("-p", process.pid, "--detail", "compiles") as stat:
@@ -136,21 +131,36 @@ def helper_ticks(pid):
 
 @pytest.mark.full
 def test_a_server_under_steady_load_raises_nothing_and_is_cleared():
-    with Process(node("node-24"), PROGRAMS / "server.js") as server, \
+    with Process(runtime("node-24"), PROGRAMS / "server.js") as server, \
             Stat("-p", server.pid) as warming:
         server.wait_for("answered", 6)
         warming.finish()
         with Stat("-p", server.pid) as warm:
             server.wait_for("answered", server.stdout.count("answered") + 3)
             warm.finish()
-    assert kinds(warming) <= BY_THE_CLOCK and not kinds(warm)
+    assert not kinds(warming) and not kinds(warm)
     assert "is not the cause" in verdict(warm)
 
 
 @pytest.mark.full
 def test_tsc_raises_nothing(tmp_path):
     (tmp_path / "a.ts").write_text("export const sizes = [document].map(d => d.title.length);\n")
-    stat = record([node("node-24"), subject("typescript") / "bin" / "tsc", "--noEmit", "a.ts"],
+    stat = record([runtime("node-24"), subject("typescript") / "bin" / "tsc", "--noEmit", "a.ts"],
                   cwd=tmp_path)
     assert sum(site["count"] for site in stat.target["deopts"]) > 50
-    assert kinds(stat) <= BY_THE_CLOCK
+    assert not kinds(stat)
+
+
+@pytest.mark.full
+def test_javac_raises_nothing(tmp_path):
+    stat = record(javac("jdk-21", "java.logging", tmp_path))
+    assert row(stat.target["tiers"], tier="c2")["compiles"] > 50
+    assert not kinds(stat)
+
+
+@pytest.mark.full
+def test_the_dart_analyser_raises_nothing(tmp_path):
+    stat = record([dartvm("dart-3.12"), *analyser("dart-3.12", tmp_path, "collection")], status=1,
+                  env=os.environ | {"HOME": str(tmp_path)})
+    assert row(stat.target["tiers"], tier="optimized")["compiles"] > 50
+    assert not kinds(stat)

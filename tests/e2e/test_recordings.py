@@ -191,11 +191,13 @@ def test_a_gate_with_nothing_to_compare_fails(text, tmp_path):
 
 
 @pytest.mark.full
-def test_go_tool_pprof_reads_a_profile(tmp_path):
+def test_go_tool_pprof_reads_a_profile(text, tmp_path):
     stat = record([runtime("node-debian"), "--no-concurrent-recompilation",
                    WORKLOADS / "findings" / "deopt-loop.js"], "--detail", "code")
-    target, profile = stat.target, tmp_path / "jit.pb.gz"
-    jitsnoop("report", stat.path, "--format", "pprof", "-o", profile)
+    profile = tmp_path / "jit.pb.gz"
+    report(tmp_path, text, stat.path, "--format", "pprof", "-o", profile)
+    target = {key: stat.target[key] + json.loads(text)["targets"][0][key]
+              for key in ("tiers", "phases", "code", "deopts")}
 
     def pprof(sample_type, *words):
         return run("go", "tool", "pprof", f"-sample_index={sample_type}", *words, profile,
