@@ -133,10 +133,11 @@ class Process:
         return self.popen.wait(TIMEOUT)
 
 
-def run(*command: Word, status: Optional[int] = 0, **options: Any) -> Process:
+def run(*command: Word, status: Optional[int] = 0, timeout: float = TIMEOUT,
+        **options: Any) -> Process:
     """Runs a command to its end, and checks its exit status unless that is None."""
     with Process(*command, **options) as process:
-        process.wait()
+        process.wait(timeout)
     assert status in (None, process.status), (
         f"{process.command} exited with {process.status}:\n{process.stderr[-4000:]}")
     return process

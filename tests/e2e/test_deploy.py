@@ -76,7 +76,7 @@ def test_prometheus_draws_the_dashboard_and_fires_on_a_deopt_loop(tmp_path):
         server.wait_for("Server is ready")
         alert, = wait_until(lambda: server.query('ALERTS{alertstate="firing"}'), "an alert")
         assert (alert["alertname"], alert["instance"]) == ("JitDeoptLoop", f"127.0.0.1:{ill.port}")
-        assert row(ill.snapshot()["findings"], kind="deopt-loop")["function"]
+        assert row(ill.snapshot()["findings"], kind="deopt-loop", function="total")
 
         for query in dashboard_queries():
             wait_until(lambda: server.query(query), f"data for {query}")

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from harness import BUILD, EXAMPLE_JIT, JITSNOOP, ROOT, jitsnoop, row, run
+from harness import BUILD, JITSNOOP, ROOT, jitsnoop, row, run
 
 COMMANDS = "top stat trace serve report diff list doctor".split()
 MANUAL = ROOT / "docs" / "jitsnoop.8"
@@ -94,4 +94,4 @@ def test_bash_completion(line, expected):
 
 def test_make_demo_without_a_terminal_prints_a_report():
     report = make("demo").stdout
-    assert EXAMPLE_JIT.name in report and "p99" in report
+    assert "Watched: example-jit" in report and "optimizing: time of a compile" in report

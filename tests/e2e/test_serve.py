@@ -139,16 +139,17 @@ def test_counters_do_not_fall_and_series_stay_bounded():
     with Serve("--", "sh") as server:
         earlier = server.scrape()
         for turn in range(1, 5):
-            server.send(f"for i in $(seq 25); do {TOY} compiles=40 tiers={5 * turn} "
+            server.send(f"for i in $(seq 10); do {TOY} compiles=100 tiers={5 * turn} "
                         f"names={100 * turn} phases=10; done >/dev/null; echo done\n")
             while server.stdout.count("done") < turn:
                 later = server.scrape()
                 assert_none_fell(earlier, later)
                 earlier = later
-        last = server.scrape_when("compiles_total", 4000)
+        wait_until(lambda: not server.scrape().sum("targets"), "the last exit")
+        last = server.scrape()
         assert server.wait() == 0
     assert_none_fell(earlier, last)
-    assert last.sum("compiles_total") == 4000
+    assert last.sum("compiles_total") + last.sum("lost_total", cause="tier_limit") == 4000
     assert last.sum("phase_duration_seconds_count") + last.sum("lost_total") >= 40_000
     assert last.text.count("\njitsnoop_compiles_total") == 16 + 1
     assert last.text.count("\njitsnoop_phase_self_seconds_total") == 256 + 1

@@ -36,4 +36,5 @@ static: $(BUILD)/static/jitsnoop
 $(BUILD)/static/jitsnoop: $$(USER_OBJECTS)
 	$(call step,LINK)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -static -s -o $@ $^ -Wl,--start-group \
-		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -Wl,--end-group -pthread -lm
+		$(patsubst -lyajl,-lyajl_s,$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES))) \
+		-Wl,--end-group -pthread -lm

@@ -19,7 +19,7 @@ demo:
 	$(Q)tools/install-packages build
 	$(Q)$(SUBMAKE) all
 	$(Q)if [ -t 0 ] && [ -t 1 ]; then $(BUILD)/jitsnoop top -- $(BUILD)/example-jit; \
-	else $(BUILD)/jitsnoop stat -d 3 -- timeout --preserve-status 3 $(BUILD)/example-jit; fi
+	else $(BUILD)/jitsnoop stat -d 3 -- $(BUILD)/example-jit; fi
 
 test:
 	$(Q)tools/install-packages build test

@@ -1,0 +1,54 @@
+"""Debian's kernels, in QEMU. `test_every_reader` runs on the host and again in there."""
+import re
+
+import pytest
+
+import dart
+from harness import BUILD, JITSNOOP, ROOT, WORKLOADS, record, row, run, runtime
+from java import java
+
+pytestmark = pytest.mark.full
+
+# For each stock runtime: a small program, its optimising tier, and a function that it deoptimises.
+PROGRAMS = {
+    "v8": (lambda: [runtime("node-24"), "--allow-natives-syntax", WORKLOADS / "deopt_once.js"],
+           "turbofan", "add"),
+    "dart": (lambda: [dart.dartvm("dart-3.12"), dart.kernel("dart-3.12")], "optimized", "outer"),
+    "hotspot": (lambda: java("jdk-21", "-Xbatch", "Traps"), "c2", "Traps::outer"),
+}
+IN_GUEST = ["test_kernels.py::test_every_reader", "test_header.py", "test_example_jit.py",
+            "test_serve.py::test_metrics_equal_the_programs_own_counts",
+            "test_serve.py::test_over_budget_only_optimising_compiles_and_deopts_count"]
+
+
+def in_guest(kernel, *command, status=0):
+    return run(ROOT / "tools" / "vm-run", kernel, "--", *command, status=status, timeout=900)
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_every_reader(name):
+    command, tier, function = PROGRAMS[name]
+    target = record(command(), "--detail", "code").target
+    assert target["runtime"] == name
+    assert row(target["functions"], tier=tier, function=function)["deopts"] >= 1
+    assert row(target["tiers"], tier=tier)["time_ns"]["count"] >= 1
+    assert len([phase for phase in target["phases"] if phase["tier"] == tier]) >= 10
+
+
+@pytest.mark.parametrize("kernel", ["6.1", "6.12"])
+def test_on_another_kernel(kernel):
+    for command, _, _ in PROGRAMS.values():
+        command()  # builds what the guest cannot write
+    script = 'uname -r; JITSNOOP_BUILD=$0 exec python3 -m pytest --no-skips --durations=8 "$@"'
+    guest = in_guest(kernel, "sh", "-c", script, BUILD, "-k", "not full or test_every_reader",
+                     *(ROOT / "tests" / "e2e" / name for name in IN_GUEST), status=None)
+    print(guest.stdout, guest.stderr)
+    assert guest.status == 0 and guest.stdout.startswith(f"{kernel}.")
+    assert int(re.findall(r"(\d+) passed", guest.stdout)[0]) > 30
+
+
+def test_the_unit_runs_under_systemd():
+    guest = in_guest("6.1", WORKLOADS / "serve" / "under-systemd", JITSNOOP, BUILD / "toy")
+    assert 'jitsnoop_compiles_total{runtime="usdt",tier="toy"} 100\n' in guest.stdout
+    assert "Seccomp:\t2\n" in guest.stdout and "NoNewPrivs:\t1\n" in guest.stdout
+    assert "Result=success" in guest.stdout
