@@ -6,6 +6,7 @@
 #include <event2/http.h>
 #include <string.h>
 #include <unistd.h>
+#include <utlist.h>
 
 #include "model/array.h"
 #include "model/failure.h"
@@ -26,11 +27,18 @@ struct page {
 	struct event *expiry;
 };
 
+struct client {
+	struct server *server;
+	struct bufferevent *stream;
+	struct evhttp_connection *connection;
+	struct client *prev, *next;
+};
+
 struct server {
 	struct evhttp *http;
 	void *context;
 	ARRAY(struct page) pages;
-	struct bufferevent *clients[CLIENT_LIMIT]; /* oldest first; we hold a reference to each */
+	struct client *clients; /* oldest first */
 	size_t client_count;
 };
 
@@ -101,46 +109,53 @@ int listener_open(struct listener *listener, const char *address)
 	return error;
 }
 
-/* libevent frees a connection without a word to us, but takes its callbacks away. */
-static bool is_connected(struct bufferevent *client)
+static void forget_client(struct evhttp_connection *connection, void *context)
 {
-	bufferevent_event_cb on_event;
+	struct client *client = context;
 
-	bufferevent_getcb(client, NULL, NULL, &on_event, NULL);
-	return on_event;
-}
-
-static void forget_gone_clients(struct server *server)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < server->client_count; i++) {
-		if (is_connected(server->clients[i]))
-			server->clients[kept++] = server->clients[i];
-		else
-			bufferevent_decref(server->clients[i]);
-	}
-	server->client_count = kept;
+	(void)connection;
+	DL_DELETE(client->server->clients, client);
+	client->server->client_count--;
+	free(client);
 }
 
 /* The oldest client makes room, so that idle ones can use up neither descriptors nor memory. */
-static struct bufferevent *admit_client(struct event_base *events, void *context)
+static void enter_client(evutil_socket_t fd, short what, void *context)
 {
-	struct server *server = context;
-	struct bufferevent *client = bufferevent_socket_new(events, -1, 0);
+	struct client *client = context;
+	struct server *server = client->server;
+	void *connection;
 
-	forget_gone_clients(server);
-	if (server->client_count == CLIENT_LIMIT) {
-		bufferevent_trigger_event(server->clients[0], BEV_EVENT_EOF, 0);
-		forget_gone_clients(server);
+	(void)fd, (void)what;
+	/* Before its first request, this is libevent 2.1's only way to a connection. */
+	bufferevent_getcb(client->stream, NULL, NULL, NULL, &connection);
+	bufferevent_decref(client->stream);
+	if (!connection) {
+		free(client);
+		return;
 	}
-	if (!client || server->client_count == CLIENT_LIMIT)
-		return client;
+	client->connection = connection;
+	evhttp_connection_set_closecb(connection, forget_client, client);
+	DL_APPEND(server->clients, client);
+	if (++server->client_count > CLIENT_LIMIT)
+		evhttp_connection_free(server->clients->connection);
+}
+
+/* libevent makes the connection once this returns, so it is entered just afterwards. */
+static struct bufferevent *new_stream(struct event_base *events, void *server)
+{
+	struct bufferevent *stream = bufferevent_socket_new(events, -1, 0);
+	struct client *client;
+
+	if (!stream)
+		return NULL;
 	/* libevent goes on reading while it sends a reply. */
-	bufferevent_setwatermark(client, EV_READ, 0, 2 * HEADERS_LIMIT);
-	bufferevent_incref(client);
-	server->clients[server->client_count++] = client;
-	return client;
+	bufferevent_setwatermark(stream, EV_READ, 0, 2 * HEADERS_LIMIT);
+	bufferevent_incref(stream);
+	client = must_alloc(sizeof(*client));
+	*client = (struct client){.server = server, .stream = stream};
+	event_base_once(events, -1, EV_TIMEOUT, enter_client, client, NULL);
+	return stream;
 }
 
 static void free_text(const void *text, size_t size, void *unused)
@@ -224,7 +239,7 @@ int server_start(struct event_base *events, const struct listener *listener,
 	evhttp_set_max_headers_size(server->http, HEADERS_LIMIT);
 	evhttp_set_max_body_size(server->http, 0);
 	evhttp_set_timeout(server->http, CLIENT_TIMEOUT_SECONDS);
-	evhttp_set_bevcb(server->http, admit_client, server);
+	evhttp_set_bevcb(server->http, new_stream, server);
 	*started = server;
 	return 0;
 }
@@ -233,7 +248,6 @@ void server_stop(struct server *server)
 {
 	if (server->http)
 		evhttp_free(server->http);
-	forget_gone_clients(server);
 	ARRAY_FOR_EACH(page, &server->pages) {
 		expire(-1, 0, page);
 		if (page->expiry)
