@@ -98,6 +98,7 @@ VERIFIED_ONCE int outcome_read(struct hit *hit, struct compile *compile, __u64 a
 		compile->flags |= COMPILE_OSR;
 	if (!succeeded) {
 		peek(&reason, address + config->layout.task_failure);
+		hit->own.failed_function = compile->function;
 		compile->flags |= COMPILE_FAILED;
 		compile->bailout = reason_announce(hit, reason);
 	}
@@ -149,14 +150,16 @@ VERIFIED_ONCE int on_nmethod(struct hit *hit, __u64 nmethod)
 	return code_installed(hit, stubs - code);
 }
 
-/* Within a compile the reason given here says little, and the compile's own replaces it. */
+/* After a failed compile the reason given here says less than the compile's own. */
 VERIFIED_ONCE int on_bar(struct hit *hit, __u64 method, __u64 reason, int level)
 {
 	__u64 tier = level == ALL_LEVELS ? HOTSPOT_C2 : tier_of_level(level);
 	__u64 function = method_announce(hit, method, METHOD_ENTRY);
 
-	if (tier && function)
-		function_bar(hit, tier, function, reason_announce(hit, reason));
+	if (!hit || !tier || !function)
+		return 0;
+	function_bar(hit, tier, function,
+		     function == hit->own.failed_function ? 0 : reason_announce(hit, reason));
 	return 0;
 }
 

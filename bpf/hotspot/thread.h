@@ -24,6 +24,7 @@ struct open_timer {
 struct reader_thread {
 	bool compiling; /* and its begin was seen */
 	bool counts_memory;
+	__u64 failed_function; /* the last whose compile failed */
 
 	__u32 timer_count;
 	struct open_timer timers[MAX_PHASE_DEPTH];

@@ -28,7 +28,7 @@ def java(jdk: str, *words: Word) -> list[Word]:
 
 
 def javac(jdk: str, module: str, folder: Path, *flags: str) -> list[Word]:
-    """A command that compiles one of a conda JDK's own modules, into folder/classes."""
+    """A command that compiles one of a conda JDK's own modules within the folder."""
     sources = folder / module
     if not sources.exists():
         with zipfile.ZipFile(subject(jdk) / "lib/jvm/lib/src.zip") as archive:
@@ -36,7 +36,8 @@ def javac(jdk: str, module: str, folder: Path, *flags: str) -> list[Word]:
                                         if name.startswith(f"{module}/")])
     files = sorted(file for file in sources.rglob("*.java") if file.name != "module-info.java")
     return [subject(jdk) / "bin" / "javac", *(f"-J{flag}" for flag in flags), "-nowarn",
-            "-proc:none", "--patch-module", f"{module}={sources}", "-d", folder / "classes", *files]
+            "-proc:none", "--patch-module", f"{module}={sources}", "-d", folder / f"{module}.classes",
+            *files]
 
 
 def log_flags(path: Path) -> list[str]:

@@ -118,6 +118,7 @@ static void add_deopt(struct probed *target, const void *key, const void *value)
 	if (!site)
 		return;
 	row->kind = site->kind;
+	row->action = site->action;
 	ARRAY_FOR_EACH(frame, &site->frames)
 		*ARRAY_ADD(&row->frames) = *frame;
 }

@@ -1,0 +1,283 @@
+"""HotSpot, against the VM's own account of the same run."""
+import json
+import os
+import re
+import shutil
+from collections import Counter
+
+import pytest
+
+from harness import (JDKS, JITSNOOP, WORKLOADS, Process, Stat, each, record, row, run, subject,
+                     wait_until)
+from java import Log, classes, java, javac, log_flags
+
+every_jdk = pytest.mark.parametrize("jdk", each(JDKS))
+CONDA_JDKS = ["jdk-17", "jdk-21", "jdk-25"]
+QUIET = "-XX:CompileCommand=quiet"
+TRAPS = ["-Xbatch", QUIET, "-XX:CompileCommand=dontinline,Traps$Surprise::run", "Traps"]
+# C2 compiles one method over and over within one task, and the program waits for it.
+RUNAWAY = ["-Xbatch", "-XX:-TieredCompilation", "-XX:+UnlockDiagnosticVMOptions", QUIET,
+           "-XX:CompileCommand=compileonly,Traps::spin", "-XX:RepeatCompilation=1000000",
+           "-XX:+PrintCompilation", "Traps"]
+
+
+def line_of(comment):
+    lines = (WORKLOADS / "java" / "Traps.java").read_text().splitlines()
+    return 1 + next(i for i, line in enumerate(lines) if line.endswith(f"// {comment}"))
+
+
+def by_function(target, figure):
+    totals = Counter()
+    for function in target["functions"]:
+        totals[function["function"], function["tier"]] += figure(function)
+    return +totals
+
+
+def succeeded(target):
+    return by_function(target, lambda function: function["compiles"] - function["failed"])
+
+
+def deopts(target, kind, *fields):
+    totals = Counter()
+    for site in target["deopts"]:
+        if site["kind"] == kind:
+            frames = (frame["function"] for frame in site["frames"])
+            totals[(*(site[field] for field in fields), *frames)] += site["count"]
+    return totals
+
+
+def code_bytes(target):
+    return by_function(target, lambda function: function["code_bytes"] or 0)
+
+
+def assert_equals_log(target, log):
+    assert succeeded(target) == log.compiles
+    assert code_bytes(target) == log.code_bytes
+    assert sum(tier["osr"] for tier in target["tiers"]) == log.osr
+
+
+def findings(stat, kind):
+    return [finding for finding in stat.recording["findings"] if finding["kind"] == kind]
+
+
+@every_jdk
+def test_small_program_equals_the_log(jdk, tmp_path):
+    stat = record(java(jdk, *log_flags(tmp_path / "log"), *TRAPS), "--detail", "code")
+    target, log = stat.target, Log(tmp_path / "log")
+
+    assert stat.stdout == run(*java(jdk, *TRAPS)).stdout
+    assert set(target["signals"].values()) == {"on"} and not stat.recording["lost"]
+    assert target["version"].startswith(jdk.replace("debian", "17")[-2:])
+    assert_equals_log(target, log)
+    assert deopts(target, "eager", "reason", "action") == log.traps
+    assert deopts(target, "lazy") == log.invalidated and ("Traps::sides",) in log.invalidated
+    assert not findings(stat, "bailout") and not findings(stat, "code-cache-full")
+
+    places = [[(frame["source"], frame["line"]) for frame in site["frames"]]
+              for site in target["deopts"]]
+    for comments in ["inner", "middle", "outer"], ["length"], ["sides"]:
+        assert [("Traps.java", line_of(comment)) for comment in comments] in places
+    outer = row(target["functions"], function="Traps::outer", tier="c2")
+    assert (outer["line"], outer["deopts"]) == (line_of("outer"), 1)
+
+    tags = {code["tag"]: code for code in target["code"] if code["tier"] == "c2"}
+    c2 = row(target["tiers"], tier="c2")
+    assert sum(code["bytes"] for code in tags.values()) == c2["code_bytes"]["sum"]
+    assert tags["MachPrologNode"]["count"] == c2["compiles"]
+    assert {tag for tag in tags if not tag.endswith("Node")} <= {
+        "slow paths", "GC barrier stubs", "padding"}
+
+
+@every_jdk
+def test_phases_nest_and_add_up(jdk):
+    target = record(java(jdk, *TRAPS)).target
+
+    for tier, parent, phase in [("c1", None, "buildIR"), ("c1", "buildIR", "parse_hir"),
+                                ("c1", "emit_lir", "linearScan"), ("c1", None, "codeinstall"),
+                                ("c2", None, "parse"), ("c2", "optimizer", "iterGVN"),
+                                ("c2", None, "regalloc"), ("c2", "output", "install_code")]:
+        runs = row(target["phases"], tier=tier, parent=parent, phase=phase)["time_ns"]["count"]
+        assert runs == row(target["tiers"], tier=tier)["compiles"]
+    for tier in target["tiers"]:
+        phases = [phase for phase in target["phases"] if phase["tier"] == tier["tier"]]
+        outermost = [phase for phase in phases if phase["parent"] is None]
+        total_ns = sum(phase["time_ns"]["sum"] for phase in outermost)
+        assert total_ns == sum(phase["self_ns"] for phase in phases) <= tier["time_ns"]["sum"]
+        assert 0 < sum(p["alloc_bytes"]["sum"] for p in outermost) <= tier["alloc_bytes"]["sum"]
+        assert tier["wait_ns"]["count"] == tier["compiles"]
+
+
+@every_jdk
+def test_attaching_to_a_running_vm(jdk, tmp_path):
+    with Process(*java(jdk, *log_flags(tmp_path / "log"), *TRAPS, "wait")) as vm:
+        vm.wait_for("ready")
+        with Stat("-p", vm.pid) as stat:
+            assert vm.wait() == 0
+            assert stat.wait() == 0
+    log = Log(tmp_path / "log")
+
+    assert vm.stdout == "ready\n" + run(*java(jdk, *TRAPS)).stdout
+    assert not succeeded(stat.target) - log.compiles
+    assert not [key for key in log.compiles - succeeded(stat.target) if "Traps" in key[0]]
+    assert deopts(stat.target, "eager", "reason", "action") == log.traps
+
+
+@pytest.mark.parametrize("jdk", each(JDKS + ["jdk-stripped"]))
+def test_runaway_compile_that_began_before_we_came(jdk):
+    with Process(*java(jdk, *RUNAWAY)) as vm:
+        vm.wait_for("Traps::spin")
+        with Stat("-p", vm.pid, "-d", 0.5) as stat:
+            assert stat.wait() == 0
+    runaway = row(stat.target["in_flight"], function="Traps::spin", tier="c2")
+
+    assert runaway["elapsed_ns"] >= 0.5e9 and runaway["alloc_bytes"] > 0
+    assert not stat.target["tiers"]
+    assert "compiler" in [thread["role"] for thread in stat.target["threads"]]
+
+
+@pytest.mark.parametrize("jdk", each(["jdk-debian", "jdk-25", "jdk-stripped"]))
+def test_runaway_compile_that_begins_while_we_watch(jdk):
+    with Process(*java(jdk, *RUNAWAY, "wait")) as vm:
+        vm.wait_for("ready")
+        with Process(JITSNOOP, "stat", "-p", vm.pid, "-i", 0.1, "--format", "json") as stat:
+            stat.wait_for("Tracing")
+            vm.send()
+
+            def seen():
+                lines = stat.stdout.split("\n")[:-1]
+                return [compile for line in lines for target in json.loads(line)["targets"]
+                        for compile in target["in_flight"]
+                        if compile["function"] == "Traps::spin" and (
+                            jdk == "jdk-stripped" or compile["phase"] and compile["alloc_bytes"])]
+            assert wait_until(seen, "the compile and its phase")[0]["tier"] == "c2"
+
+
+@pytest.mark.parametrize("jdk", each(JDKS + ["jdk-stripped"]))
+def test_failed_compiles_have_the_vms_reasons(jdk):
+    stat = record(java(jdk, "-XX:MaxNodeLimit=1000", "-XX:NodeLimitFudgeFactor=20",
+                       "-XX:+PrintCompilation", "-Xbatch", "Bailouts"))
+    skipped = re.findall(r"(\S+::\S+).*COMPILE SKIPPED: (.*?)(?: \(retry.*| \(not retry.*)?$",
+                         stat.stdout, re.MULTILINE)
+    failed = [function for function in stat.target["functions"] if function["failed"]]
+
+    assert skipped and sum(function["failed"] for function in failed) == len(skipped)
+    assert {(f["function"], f["bailout"]) for f in failed} == set(dict(skipped).items())
+    if jdk != "jdk-stripped":
+        finding = row(findings(stat, "bailout"), function="Bailouts::large")
+        assert dict(skipped)["Bailouts::large"] in finding["message"]
+
+
+@every_jdk
+def test_method_that_is_recompiled_too_often_is_a_bailout(jdk):
+    stat = record(java(jdk, "-XX:PerMethodRecompilationCutoff=0", "-Xbatch", "Bailouts"))
+
+    finding = row(findings(stat, "bailout"), function="Bailouts::fickle")
+    assert "PerMethodRecompilationCutoff" in finding["message"]
+
+
+@pytest.mark.parametrize("jdk", each(JDKS + ["jdk-stripped"]))
+def test_full_code_cache(jdk):
+    stat = record(java(jdk, "-Xcomp", "-XX:TieredStopAtLevel=3", "-XX:ReservedCodeCacheSize=2500k",
+                       "-XX:InitialCodeCacheSize=1m", "-XX:-UseCodeCacheFlushing",
+                       
+                       "-XX:+PrintCodeCache", "Churn", 100, "keep"))
+    size, used = re.findall(r"CodeCache: size=(\d+)Kb,? used=(\d+)Kb", stat.stdout)[-1]
+    cache = stat.target["code_cache"]
+
+    assert len(findings(stat, "code-cache-full")) == 1
+    assert cache["capacity_bytes"] == int(size) * 1024
+    assert cache["used_bytes"] == pytest.approx(int(used) * 1024, rel=0.01)
+    assert cache["full_count"] and cache["compiler_off"] == (jdk != "jdk-stripped")
+
+
+def test_stripped_libjvm_still_shows_compiles(tmp_path):
+    target = record(java("jdk-stripped", *log_flags(tmp_path / "log"), *TRAPS)).target
+
+    assert_equals_log(target, Log(tmp_path / "log"))
+    assert target["signals"]["compiles"] == "on" and not target["phases"]
+    for signal in "phases", "memory", "deopts":
+        assert "stripped" in target["signals"][signal]
+
+
+@pytest.fixture(name="own_jdk")
+def stripped_jdk_of_our_own(tmp_path):
+    """The folder of libjvm in a copy of the stripped JDK, whose large files are links."""
+    def copy(source, destination):
+        small = os.path.getsize(source) < 1 << 20 or source.endswith("libjvm.so")
+        return shutil.copy(source, destination) if small else os.symlink(source, destination)
+    shutil.copytree(subject("jdk-stripped"), tmp_path / "jdk", True, copy_function=copy)
+    return tmp_path / "jdk"
+
+
+def libjvm(jdk):
+    return jdk / "lib" / "server" / "libjvm.so"
+
+
+def traps_on(jdk):
+    return [jdk / "bin" / "java", "-cp", classes(), *TRAPS]
+
+
+def make_debug_file(path, *options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    run("objcopy", "--only-keep-debug", *options, libjvm(subject("jdk-debian")), path)
+
+
+def test_debug_file_is_found_by_build_id(tmp_path):
+    notes = run("readelf", "-n", libjvm(subject("jdk-stripped"))).stdout
+    build_id = re.search(r"Build ID: (\w+)", notes)[1]
+    make_debug_file(tmp_path / "debug" / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug")
+    # Only the VM's own mount namespace has the file, as in a container.
+    mount = f"mount -t overlay -o lowerdir={tmp_path}:/usr/lib none /usr/lib && exec \"$@\""
+    target = record(["unshare", "-m", "sh", "-c", mount, "sh", *java("jdk-stripped", *TRAPS)],
+                    "--detail", "code").target
+
+    assert set(target["signals"].values()) == {"on"}
+    assert row(target["deopts"], reason="null_check")["frames"][0]["line"] == line_of("length")
+
+
+def test_debug_file_of_another_build_is_refused(own_jdk):
+    debug_file = libjvm(own_jdk).with_suffix(".debuginfo")
+    make_debug_file(debug_file)
+    assert record(traps_on(own_jdk)).target["signals"]["phases"] == "on"
+
+    notes = run("readelf", "-n", debug_file).stdout
+    build_id = bytes.fromhex(re.search(r"Build ID: (\w+)", notes)[1])
+    debug_file.write_bytes(debug_file.read_bytes().replace(build_id, build_id[::-1]))
+    stat = record(traps_on(own_jdk))
+    assert "stripped" in stat.target["signals"]["phases"]
+    assert stat.stdout == run(*traps_on(own_jdk)).stdout
+
+
+def test_libjvm_with_no_hook_is_refused_clearly(own_jdk):
+    run("objcopy", "--remove-section", ".note.stapsdt", libjvm(own_jdk))
+    stat = record(traps_on(own_jdk))
+
+    assert "no usable USDT probes" in stat.target["signals"]["compiles"]
+    assert stat.stdout == run(*traps_on(own_jdk)).stdout
+
+
+def matching_share(ours, theirs):
+    return sum((ours & theirs).values()) / sum((ours | theirs).values())
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("jdk", CONDA_JDKS)
+def test_javac_equals_the_log(jdk, tmp_path):
+    stat = record(javac(jdk, "java.net.http", tmp_path, *log_flags(tmp_path / "log")))
+    target, log = stat.target, Log(tmp_path / "log")
+
+    # A compile may be under way as the VM exits.
+    assert sum(log.compiles.values()) > 2000 and not stat.recording["lost"]
+    assert matching_share(succeeded(target), log.compiles) > 0.998
+    assert matching_share(Counter(code_bytes(target).items()),
+                          Counter(log.code_bytes.items())) > 0.998
+    assert deopts(target, "eager", "reason", "action") == log.traps
+    assert deopts(target, "lazy") == log.invalidated
+
+
+@pytest.mark.full
+def test_peak_memory_agrees_with_the_vm(tmp_path):
+    stat = record(javac("jdk-25", "java.logging", tmp_path, "-XX:+DisplayVMOutputToStdout",
+                        "-XX:CompileCommand=MemStat,*.*,print"))
+    print(stat.stdout[-1500:])
+    assert 0
