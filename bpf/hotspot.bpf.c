@@ -202,6 +202,9 @@ static __always_inline void read_hook(struct pt_regs *registers, struct hit *hit
 	case HOTSPOT_PHASE_END:
 		on_phase_end(hit, first);
 		break;
+	case HOTSPOT_PHASES_END:
+		on_phases_end(hit, hit->arg);
+		break;
 	case HOTSPOT_ARENA_GROW:
 		on_arena_grow(hit, first, second);
 		break;

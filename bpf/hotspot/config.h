@@ -13,6 +13,7 @@ enum hotspot_hook {
 	HOTSPOT_CACHE_FULL,
 	HOTSPOT_PHASE_BEGIN,
 	HOTSPOT_PHASE_END,
+	HOTSPOT_PHASES_END, /* its argument is how many stay open */
 	HOTSPOT_ARENA_GROW,
 	HOTSPOT_ARENA_MOVE,
 	HOTSPOT_TRAP,
@@ -93,10 +94,11 @@ struct hotspot_layout {
 };
 
 #define HOTSPOT_LATE_SLOTS 64
+#define HOTSPOT_C1_TIMER_LIMIT 32
 
 /*
- * The ids of phases and of most bailouts are addresses in libjvm, less the bias: of a C1 timer, or
- * else of the text.
+ * The id of a C1 phase is the index of its timer. That of a C2 phase, and of most bailouts, is the
+ * address of its text in libjvm, less the bias.
  */
 struct reader_config {
 	struct hotspot_layout layout;
@@ -105,9 +107,12 @@ struct reader_config {
 	__u64 clock_base; /* the zero of the VM's clock; 0 if unknown */
 	__u64 c1_timers;  /* less the bias */
 	__u64 c1_timers_size;
+	__u64 timer_size;
 	__u64 c2_timers;
 	__u64 c2_timers_size;
 	__u64 has_memory;
+	/* Not 0 for a C1 phase whose end has no probe of its own: its depth, from 1. */
+	__u8 c1_depths[HOTSPOT_C1_TIMER_LIMIT];
 
 	/* Written by the reader. */
 	__u8 passed[HOTSPOT_CHECK_COUNT];

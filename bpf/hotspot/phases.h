@@ -129,24 +129,40 @@ static __always_inline void show_late_phase(struct hit *hit, struct reader_confi
 		(__u64)hit->tid << 32 | (hit->own.timer_count ? timer_top(&hit->own)->phase : 0);
 }
 
-VERIFIED_ONCE int on_phase_begin(struct hit *hit, __u64 object, __u64 title, __u64 timer)
+/* Ends phases until `depth` are left. */
+VERIFIED_ONCE int on_phases_end(struct hit *hit, __u32 depth)
+{
+	struct reader_config *config;
+	struct compile *compile;
+
+	if (!hit || hit->own.timer_count <= depth)
+		return 0;
+	hit->own.timer_count = depth;
+	compile = current_compile(hit);
+	if (compile)
+		return phases_end_to(hit, compile, depth);
+	config = hit_config(hit);
+	if (config)
+		show_late_phase(hit, config);
+	return 0;
+}
+
+/* The destructor also runs for objects that are no phase. */
+static __always_inline void on_phase_end(struct hit *hit, __u64 object)
+{
+	if (hit->own.timer_count && timer_top(&hit->own)->object == object)
+		on_phases_end(hit, hit->own.timer_count - 1);
+}
+
+VERIFIED_ONCE int phase_open(struct hit *hit, __u64 object, __u64 phase)
 {
 	struct reader_config *config = hit ? hit_config(hit) : NULL;
 	struct reader_thread *own;
 	struct compile *compile;
-	__u64 phase;
 
 	if (!config)
 		return 0;
 	own = &hit->own;
-	/* C1's first timer, and those of neither compiler, span the whole compile. */
-	timer -= config->bias;
-	if (timer > config->c1_timers && timer - config->c1_timers < config->c1_timers_size)
-		phase = timer;
-	else if (timer - config->c2_timers < config->c2_timers_size)
-		phase = title - config->bias;
-	else
-		return 0;
 	if (own->timer_count == MAX_PHASE_DEPTH) {
 		hit_lost(hit, LOST_PHASE_DEPTH);
 		return 0;
@@ -167,22 +183,24 @@ VERIFIED_ONCE int on_phase_begin(struct hit *hit, __u64 object, __u64 title, __u
 	return 0;
 }
 
-/* The destructor also runs for objects that are no phase. */
-VERIFIED_ONCE int on_phase_end(struct hit *hit, __u64 object)
+/* C1's first timer, and those of neither compiler, span the whole compile and are no phase. */
+static __always_inline void on_phase_begin(struct hit *hit, __u64 object, __u64 title, __u64 timer)
 {
-	struct reader_config *config;
-	struct compile *compile;
+	struct reader_config *config = hit_config(hit);
+	__u64 index;
 
-	if (!hit || !hit->own.timer_count || timer_top(&hit->own)->object != object)
-		return 0;
-	hit->own.timer_count--;
-	compile = current_compile(hit);
-	if (compile)
-		return phase_end(hit, compile);
-	config = hit_config(hit);
-	if (config)
-		show_late_phase(hit, config);
-	return 0;
+	if (!config)
+		return;
+	timer -= config->bias;
+	if (timer - config->c2_timers < config->c2_timers_size) {
+		phase_open(hit, object, title - config->bias);
+	} else if (timer - config->c1_timers < config->c1_timers_size) {
+		index = (timer - config->c1_timers) / config->timer_size % HOTSPOT_C1_TIMER_LIMIT;
+		if (config->c1_depths[index])
+			on_phases_end(hit, config->c1_depths[index] - 1);
+		if (index)
+			phase_open(hit, object, index);
+	}
 }
 
 #endif

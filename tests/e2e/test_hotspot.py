@@ -177,16 +177,17 @@ def test_method_that_is_recompiled_too_often_is_a_bailout(jdk):
 
 @pytest.mark.parametrize("jdk", each(JDKS + ["jdk-stripped"]))
 def test_full_code_cache(jdk):
-    stat = record(java(jdk, "-Xcomp", "-XX:TieredStopAtLevel=3", "-XX:ReservedCodeCacheSize=2500k",
-                       "-XX:InitialCodeCacheSize=1m", "-XX:-UseCodeCacheFlushing",
-                       
-                       "-XX:+PrintCodeCache", "Churn", 100, "keep"))
-    size, used = re.findall(r"CodeCache: size=(\d+)Kb,? used=(\d+)Kb", stat.stdout)[-1]
+    # The VM's own stubs get a heap to themselves, or it would run out of room for those too.
+    stat = record(java(jdk, "-Xbatch", "-XX:+SegmentedCodeCache", "-XX:NonNMethodCodeHeapSize=8m",
+                       "-XX:ProfiledCodeHeapSize=64k", "-XX:NonProfiledCodeHeapSize=64k",
+                       "-XX:-UseCodeCacheFlushing", "-XX:+PrintCodeCache", "Churn", 100, "keep"))
+    heaps = re.findall(r"CodeHeap '.*': size=(\d+)Kb used=(\d+)Kb", stat.stdout)[-3:]
+    size, used = (1024 * sum(map(int, column)) for column in zip(*heaps))
     cache = stat.target["code_cache"]
 
     assert len(findings(stat, "code-cache-full")) == 1
-    assert cache["capacity_bytes"] == int(size) * 1024
-    assert cache["used_bytes"] == pytest.approx(int(used) * 1024, rel=0.01)
+    assert cache["capacity_bytes"] == size
+    assert cache["used_bytes"] == pytest.approx(used, rel=0.01)
     assert cache["full_count"] and cache["compiler_off"] == (jdk != "jdk-stripped")
 
 

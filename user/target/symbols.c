@@ -97,15 +97,19 @@ static bool is_wanted(const char *name, const char **prefixes, size_t count)
 		else
 			high = middle;
 	}
-	return low && starts_with(name, prefixes[low - 1]) && !strstr(name, ".cold") &&
-	       !strstr(name, ".part");
+	return low && starts_with(name, prefixes[low - 1]);
+}
+
+static bool is_clone(const char *name)
+{
+	return strstr(name, ".cold") || strstr(name, ".part");
 }
 
 /* A made-up table could name one long string a million times. */
 #define SELECTED_BYTES_LIMIT (32 << 20)
 
-int symbols_select(struct symbols *symbols, struct image *image, const char *const *prefixes,
-		   size_t prefix_count)
+static int select_from(struct symbols *symbols, struct image *image, const char *const *prefixes,
+		       size_t prefix_count, bool with_clones)
 {
 	struct symbol_table table;
 	size_t kept = 0, bytes = 0;
@@ -124,7 +128,7 @@ int symbols_select(struct symbols *symbols, struct image *image, const char *con
 		const Elf64_Sym *entry = &table.entries[i];
 		const char *name = defined_name(&table, entry);
 
-		if (name && is_wanted(name, sorted, kept)) {
+		if (name && is_wanted(name, sorted, kept) && (with_clones || !is_clone(name))) {
 			symbols_add(symbols, name, entry->st_value, entry->st_size);
 			bytes += strlen(name) + sizeof(struct symbol);
 		}
@@ -134,6 +138,18 @@ int symbols_select(struct symbols *symbols, struct image *image, const char *con
 	if (bytes > SELECTED_BYTES_LIMIT)
 		return fail(-EFBIG, "the file's symbol table is far larger than any runtime's");
 	return 0;
+}
+
+int symbols_select(struct symbols *symbols, struct image *image, const char *const *prefixes,
+		   size_t prefix_count)
+{
+	return select_from(symbols, image, prefixes, prefix_count, false);
+}
+
+int symbols_select_with_clones(struct symbols *symbols, struct image *image,
+			       const char *const *prefixes, size_t prefix_count)
+{
+	return select_from(symbols, image, prefixes, prefix_count, true);
 }
 
 void symbols_add(struct symbols *symbols, const char *name, uint64_t address, uint64_t size)

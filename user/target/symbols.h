@@ -25,6 +25,9 @@ bool image_has_symbol_table(struct image *image);
  */
 int symbols_select(struct symbols *symbols, struct image *image, const char *const *prefixes,
 		   size_t prefix_count);
+/* For finding every call that a function makes. A clone sorts behind its original. */
+int symbols_select_with_clones(struct symbols *symbols, struct image *image,
+			       const char *const *prefixes, size_t prefix_count);
 
 /* For a symbol table of another format: add, then sort. */
 void symbols_add(struct symbols *symbols, const char *name, uint64_t address, uint64_t size);

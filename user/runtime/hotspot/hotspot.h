@@ -6,6 +6,8 @@
 #include "runtime/runtime.h"
 #include "target/symbols.h"
 
+#define LABEL_SIZE 192
+
 /* What only the module reads. Those marked are addresses of statics; the rest are offsets. */
 struct vm_layout {
 	uint64_t release;      /* static */
@@ -92,8 +94,6 @@ int hotspot_select_symbols(struct symbols *symbols, const struct subject *subjec
 int hotspot_plan_sites(struct subject *subject, struct runtime_file *file);
 /* The same for a libjvm without symbols. */
 int hotspot_plan_usdt(struct subject *subject, struct runtime_file *file);
-/* Finds the calls that emit a node, and what they emit to. False if the code is unfamiliar. */
-bool hotspot_plan_nodes(struct vm *vm, struct runtime_file *file);
 
 /* The line at a bytecode index, or the first line for METHOD_ENTRY; 0 if the table does not say. */
 uint32_t hotspot_line(const uint8_t *table, size_t size, int32_t bci, bool skips_zero);
@@ -101,6 +101,8 @@ uint32_t hotspot_line(const uint8_t *table, size_t size, int32_t bci, bool skips
 uint64_t hotspot_name_method(struct subject *subject, uint64_t address);
 void hotspot_receive_method(struct subject *subject, uint64_t id, const void *data, size_t size);
 void hotspot_receive_deopt(struct subject *subject, uint64_t id, const void *data, size_t size);
+/* The name of one of C1's timers, or NULL. `label` has room for LABEL_SIZE bytes. */
+const char *hotspot_c1_timer_name(const struct vm *vm, uint64_t index, char *label);
 void hotspot_resolve(struct subject *subject, enum name_kind kind, uint64_t id);
 
 /* Whether the offset of an arena's size holds for some thread's own arena. */

@@ -4,8 +4,6 @@
 
 #include "runtime/hotspot/hotspot.h"
 
-#define LABEL_SIZE 192
-
 static const char *const tier_names[] = {[HOTSPOT_C1] = "c1", [HOTSPOT_C2] = "c2"};
 
 static const char *const tag_names[HOTSPOT_TAG_COUNT] = {
@@ -27,16 +25,15 @@ static const char *array_text(const struct vm *vm, const char *name, uint64_t in
 	return label;
 }
 
+const char *hotspot_c1_timer_name(const struct vm *vm, uint64_t index, char *label)
+{
+	return array_text(vm, "_ZL10timer_name", index, label);
+}
+
 static const char *phase_name(const struct vm *vm, uint64_t id, char *label)
 {
-	static const char c1_names[] = "_ZL10timer_name";
-	const struct symbol *names = symbols_exact(vm->symbols, c1_names);
-	uint64_t offset = id - vm->config->c1_timers;
-
-	if (names && offset < vm->config->c1_timers_size)
-		return array_text(vm, c1_names,
-				  offset * (names->size / sizeof(id)) / vm->config->c1_timers_size,
-				  label);
+	if (id < HOTSPOT_C1_TIMER_LIMIT)
+		return hotspot_c1_timer_name(vm, id, label);
 	if (image_read_text(vm->image, id, label, LABEL_SIZE))
 		return NULL;
 	/* C2 gives this one phase no title; its timer is _t_renumberLive. */

@@ -1,8 +1,7 @@
 /* Finds where C2 emits a node: the virtual calls of Node::emit() in PhaseOutput::fill_buffer(). */
 #include <string.h>
 
-#include "runtime/hotspot/hotspot.h"
-#include "target/x86.h"
+#include "runtime/hotspot/plan.h"
 
 #define VTABLE_HEADER_SIZE 16
 #define VTABLE_SIZE_LIMIT 2048
@@ -53,34 +52,26 @@ static int64_t section_offset(const struct listing *listing, size_t call, bool i
 	return -1;
 }
 
-bool hotspot_plan_nodes(struct vm *vm, struct runtime_file *file)
+bool plan_nodes(const struct plan *plan)
 {
+	const struct vm *vm = plan->vm;
 	const struct symbol *emit = symbols_find(vm->symbols, "_ZNK14MachPrologNode4emit");
 	const struct symbol *caller = symbols_find(vm->symbols, "_ZN11PhaseOutput11fill_buffer");
 	struct hotspot_layout *layout = &vm->config->layout;
 	int64_t slot = emit ? emit_slot(vm, emit) : -1;
 	int64_t section = -1;
 	struct listing listing;
-	const cs_insn *last;
 
-	if (slot < 0 || !caller || x86_decode(vm->image, caller, 0, &listing))
+	if (slot < 0 || !caller || !decode_whole(vm, caller, &listing))
 		return false;
 	layout->section_is_pointer = strstr(emit->name, "MacroAssembler") != NULL;
 	for (size_t i = 0; i < listing.count; i++) {
 		if (listing.items[i].id != X86_INS_CALL || field_operand(&listing.items[i]) != slot)
 			continue;
-		*ARRAY_ADD(&file->sites) = (struct site){
-			.address = listing.items[i].address,
-			.class = SITE_CODE,
-			.hook = HOTSPOT_NODE,
-		};
+		plan_site(plan, listing.items[i].address, HOTSPOT_NODE, 0);
 		if (section < 0)
 			section = section_offset(&listing, i, layout->section_is_pointer);
 	}
-	/* Calls behind an instruction that Capstone does not know would be missed. */
-	last = &listing.items[listing.count - 1];
-	if (last->address + last->size != caller->address + caller->size)
-		section = -1;
 	x86_free(&listing);
 	layout->section = section;
 	return section >= 0;

@@ -13,16 +13,20 @@ static const char *const prefixes[] = {
 	"_ZL10timer_name",
 	"_ZL18initial_time_count",
 	"_ZL6timers",
+	"_ZN11CompilationD2",
 	"_ZN11PhaseOutput11fill_buffer",
 	"_ZN13CompileBroker",
 	"_ZN14C2CodeStubList4emit",
 	"_ZN14Deoptimization",
 	"_ZN24C2SafepointPollStubTable4emit",
+	"_ZN2IR18compute_use_counts",
+	"_ZN2IR20split_critical_edges",
 	"_ZN5Arena",
 	"_ZN5Phase6timers",
 	"_ZN5ciEnv15register_method",
 	"_ZN6Method18set_not_compilable",
 	"_ZN6Method22set_not_osr_compilable",
+	"_ZN7Compile",
 	"_ZN7nmethod11new_nmethod",
 	"_ZN9CodeCache19report_codemem_full",
 	"_ZN9TraceTime",
@@ -77,8 +81,9 @@ int hotspot_select_symbols(struct symbols *symbols, const struct subject *subjec
 	struct image *debug = image_has_symbol_table(file->image)
 				      ? NULL
 				      : open_debug_file(subject->process, file);
-	int error = symbols_select(symbols, debug ? debug : file->image, prefixes,
-				   COUNT_OF(prefixes) - (subject->detail < DETAIL_CODE));
+	int error =
+		symbols_select_with_clones(symbols, debug ? debug : file->image, prefixes,
+					   COUNT_OF(prefixes) - (subject->detail < DETAIL_CODE));
 
 	if (debug)
 		image_close(debug);
