@@ -180,7 +180,8 @@ def test_full_code_cache(jdk):
     # The VM's own stubs get a heap to themselves, or it would run out of room for those too.
     stat = record(java(jdk, "-Xbatch", "-XX:+SegmentedCodeCache", "-XX:NonNMethodCodeHeapSize=8m",
                        "-XX:ProfiledCodeHeapSize=64k", "-XX:NonProfiledCodeHeapSize=64k",
-                       "-XX:-UseCodeCacheFlushing", "-XX:+PrintCodeCache", "Churn", 100, "keep"))
+                       "-XX:ReservedCodeCacheSize=8320k", "-XX:-UseCodeCacheFlushing",
+                       "-XX:+PrintCodeCache", "Churn", 100, "keep"))
     heaps = re.findall(r"CodeHeap '.*': size=(\d+)Kb used=(\d+)Kb", stat.stdout)[-3:]
     size, used = (1024 * sum(map(int, column)) for column in zip(*heaps))
     cache = stat.target["code_cache"]
@@ -264,7 +265,7 @@ def matching_share(ours, theirs):
 @pytest.mark.full
 @pytest.mark.parametrize("jdk", CONDA_JDKS)
 def test_javac_equals_the_log(jdk, tmp_path):
-    stat = record(javac(jdk, "java.net.http", tmp_path, *log_flags(tmp_path / "log")))
+    stat = record(javac(jdk, "java.naming", tmp_path, *log_flags(tmp_path / "log")))
     target, log = stat.target, Log(tmp_path / "log")
 
     # A compile may be under way as the VM exits.
@@ -277,8 +278,19 @@ def test_javac_equals_the_log(jdk, tmp_path):
 
 
 @pytest.mark.full
-def test_peak_memory_agrees_with_the_vm(tmp_path):
-    stat = record(javac("jdk-25", "java.logging", tmp_path, "-XX:+DisplayVMOutputToStdout",
-                        "-XX:CompileCommand=MemStat,*.*,print"))
-    print(stat.stdout[-1500:])
-    assert 0
+def test_peak_memory_agrees_with_the_vm():
+    """Only 25 keeps such figures."""
+    stat = record(java("jdk-25", "-Xbatch", "-XX:CompileCommand=MemStat,*.*,print", "Bailouts"))
+    theirs = Counter()
+    for tier, name, peak in re.findall(
+            r"^(c[12]) .* Arena usage (\S+?)\(.* Total Usage: (\d+)", stat.stdout, re.MULTILINE):
+        key = name.replace("/", "."), tier
+        theirs[key] = max(theirs[key], int(peak))
+    ours = Counter()
+    for function in stat.target["functions"]:
+        key = function["function"], function["tier"]
+        ours[key] = max(ours[key], function["peak_bytes"])
+
+    assert max(theirs.values()) > 4 << 20
+    for key, peak in theirs.items():
+        assert ours[key] == pytest.approx(peak, rel=0.05, abs=2 * 32768), key
