@@ -2,7 +2,7 @@
 
 A refresh is all that `top` does on a tick: it reads the maps, looks for findings, subtracts the
 last snapshot, and draws on a terminal of 200 by 60. It is the collector's CPU time, while the toy
-compiler holds that many functions. A key only draws. `trace` follows `tsc` as it checks its own
+compiler holds that many functions and goes on compiling. A key only draws. `trace` follows `tsc` as it checks its own
 library.
 """
 import contextlib
@@ -49,6 +49,7 @@ class Top(Process):
     def show(self, text: str, keys: bytes = b"") -> None:
         deadline = time.monotonic() + TIMEOUT
         while text.encode() not in self.next_screen(keys + REDRAW):
+            time.sleep(0.2)
             assert time.monotonic() < deadline, f"top never showed {text}"
             keys = b""
 
@@ -61,14 +62,15 @@ class Top(Process):
 
 @contextlib.contextmanager
 def top_of(functions: int) -> Iterator[Top]:
-    with Process(BUILD / "toy", f"functions={functions}", f"compiles={functions}", "phases=0",
-                 "wait", "compile", "wait") as toy:
-        toy.wait_for("ready")
+    """The toy goes round until every name has arrived, and then slows down."""
+    with Process(BUILD / "toy", f"functions={functions}", "phases=0", "loop", "rest_us=1000",
+                 "loop") as toy:
+        toy.wait_for("looping")
         with Top(toy.pid, functions) as top:
             top.next_screen()
-            toy.send()
-            toy.wait_for("ready", 2)
             top.show(f"1 of {functions:,}", b"3")
+            toy.send()
+            toy.wait_for("looping", 2)
             for _ in range(2):
                 top.next_screen()
             yield top
