@@ -6,6 +6,9 @@
 #define SITE_LIMIT 20
 #define FRAME_LIMIT 64
 
+/* Places lie all over the heap, and waiting for each would take most of a drawing. */
+#define LOOK_AHEAD 16
+
 static const char location[] = "file, line and column, through the source map if there is one";
 static const char generated[] = "the place in the file that runs, if that has a source map";
 
@@ -142,10 +145,16 @@ static const struct sheet_column function_columns[] = {
 
 static void list_functions_of(struct listing *listing, const struct target *target)
 {
-	ARRAY_FOR_EACH(function, &target->functions)
+	const struct function_row *end = target->functions.items + target->functions.count;
+
+	ARRAY_FOR_EACH(function, &target->functions) {
+		if (end - function > LOOK_AHEAD)
+			__builtin_prefetch((const char *)function[LOOK_AHEAD].at +
+					   offsetof(struct place, hash));
 		listing_add(listing, target, function,
 			    hash_place(hash_text(0, function->tier), function->at),
 			    function->time_ns);
+	}
 }
 
 static void list_functions(struct listing *listing)
