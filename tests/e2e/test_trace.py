@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from harness import JITSNOOP, WORKLOADS, Process, each, jitsnoop, runtime, subject
+from harness import JITSNOOP, WORKLOADS, Process, each, jitsnoop, run, runtime, subject
 from toy import TOY
 
 
@@ -122,3 +122,24 @@ def test_on_node_each_phase_is_inside_its_compile(tmp_path, name):
     for phase in phases:
         if phase["dur"] and not timeline.lost:
             assert "{tier} {function}".format(**phase["args"]) in phase["around"]
+
+
+@pytest.mark.full
+def test_perfetto_takes_every_event(tmp_path):
+    """The Dart SDK has a copy of Perfetto, for its DevTools."""
+    [engine] = subject("dart-3.12").rglob("trace_processor.wasm")
+    timeline, _ = trace(tmp_path, runtime("node-24"), WORKLOADS / "views" / "orders.js", "0.5")
+    nested = [event for event in timeline.of("phase") if len(event["around"]) == 2]
+    assert nested and timeline.of("deopt")
+    expected = {
+        "select group_concat(name) from stats where value and severity != 'info'": "",
+        "select count(*) from flow": sum("flow_in" in event for event in timeline.events),
+        "select count(*) from counter": sum(event["ph"] == "C" for event in timeline.events),
+        "select count(*) from slice where category = 'phase' and depth = 0": 0,
+        "select count(*) from slice where category = 'phase' and depth = 2": len(nested),
+        "select count(*) from thread_track": len({event["tid"] for event in timeline.events}),
+    } | {f"select count(*) from slice where category = '{category}'": len(timeline.of(category))
+         for category in ("compile", "phase", "deopt")}
+    answers = run(runtime("node-24"), WORKLOADS / "views" / "perfetto.js", engine.parent,
+                  tmp_path / "trace.json", *expected).stdout.splitlines()
+    assert dict(zip(expected, answers)) == {query: str(each) for query, each in expected.items()}

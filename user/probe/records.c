@@ -27,7 +27,7 @@ const char *target_text(struct probed *target, enum name_kind kind, uint64_t id)
 
 const struct place *target_function(struct probed *target, uint64_t id)
 {
-	const struct names *names = target->instance->subject.names;
+	struct names *names = target->instance->subject.names;
 	const struct place *place = names_function(names, id);
 
 	if (place)

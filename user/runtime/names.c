@@ -7,6 +7,8 @@
 	((hash) = (*(const uint64_t *)(key)*0x9e3779b97f4a7c15ULL) >> 32)
 #include <uthash.h>
 
+#define LOOK_AHEAD 8
+
 struct name {
 	uint64_t id;
 	union {
@@ -14,12 +16,15 @@ struct name {
 		const struct place *place;
 		struct deopt_row *deopt;
 	};
+	struct name *asked_later;
 	UT_hash_handle hh;
 };
 
 struct names {
 	struct pool *pool;
 	size_t limit;
+	struct name *asked[LOOK_AHEAD]; /* the last functions, in a ring */
+	size_t calls;
 	struct name *by_kind[NAME_PRIVATE];
 };
 
@@ -122,11 +127,25 @@ const char *names_text(const struct names *names, enum name_kind kind, uint64_t 
 	return name ? name->text : NULL;
 }
 
-const struct place *names_function(const struct names *names, uint64_t id)
+/*
+ * Each refresh asks for the functions in nearly the same order. So a name remembers which one was
+ * asked for LOOK_AHEAD calls after it: that one can be fetched early, and tried before the hash
+ * table, in which every step misses the cache.
+ */
+const struct place *names_function(struct names *names, uint64_t id)
 {
-	const struct name *name = find(names, NAME_FUNCTION, id);
+	struct name **earlier = &names->asked[names->calls++ % LOOK_AHEAD];
+	struct name *name = *earlier ? (*earlier)->asked_later : NULL;
 
-	return name ? name->place : NULL;
+	if (!name || name->id != id)
+		name = find(names, NAME_FUNCTION, id);
+	if (!name)
+		return NULL;
+	if (*earlier)
+		(*earlier)->asked_later = name;
+	*earlier = name;
+	__builtin_prefetch(name->asked_later);
+	return name->place;
 }
 
 const struct deopt_row *names_deopt(const struct names *names, uint64_t id)
