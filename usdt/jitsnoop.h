@@ -405,14 +405,15 @@ JITSNOOP_PRIV_OUTLINE void jitsnoop_priv_begin(struct jitsnoop_compile *c, const
 	memset(c->size_slot, 0, sizeof(c->size_slot));
 	c->text_used = 0;
 	c->head.magic = JITSNOOP_PRIV_MAGIC;
-	c->head.flags = JITSNOOP_PRIV_ACTIVE |
-			(JITSNOOP_PRIV_SWITCHES.phases ? JITSNOOP_PRIV_WANTS_PHASES : 0) |
-			(JITSNOOP_PRIV_SWITCHES.tags ? JITSNOOP_PRIV_WANTS_TAGS : 0);
 	c->head.tier = jitsnoop_priv_id(0, tier);
 	c->head.owner = jitsnoop_priv_id(jitsnoop_priv_id(0, function), source);
 	c->head.function = jitsnoop_priv_mix(c->head.owner, position) | 1;
 	c->head.smallest = ~c->head.largest;
 	JITSNOOP_PRIV_PROBE("compile_begin", c, tier, function, source, position);
+	/* Only now: a collector that has seen the begin has raised its switches by then. */
+	c->head.flags = JITSNOOP_PRIV_ACTIVE |
+			(JITSNOOP_PRIV_SWITCHES.phases ? JITSNOOP_PRIV_WANTS_PHASES : 0) |
+			(JITSNOOP_PRIV_SWITCHES.tags ? JITSNOOP_PRIV_WANTS_TAGS : 0);
 	c->origin = jitsnoop_priv_counter();
 }
 
@@ -649,21 +650,67 @@ static inline void jitsnoop_deopt(const char *kind, const char *reason,
 
 #elif defined(JITSNOOP_DISABLE)
 
-/* The arguments are still evaluated, so that a program does the same with and without. */
-#define jitsnoop_enabled() 0
-#define jitsnoop_compile_begin(c, tier, function, source, line)                                    \
-	((void)(c), (void)(tier), (void)(function), (void)(source), (void)(line))
-#define jitsnoop_compile_end(c, bailout) ((void)(c), (void)(bailout))
-#define jitsnoop_compile_pause(c) ((void)(c))
-#define jitsnoop_compile_resume(c) ((void)(c))
-#define jitsnoop_compile_osr(c) ((void)(c))
-#define jitsnoop_phase_begin(c, name) ((void)(c), (void)(name))
-#define jitsnoop_phase_end(c) ((void)(c))
-#define jitsnoop_alloc(c, bytes) ((void)(c), (void)(bytes))
-#define jitsnoop_free(c, bytes) ((void)(c), (void)(bytes))
-#define jitsnoop_code(c, tag, bytes) ((void)(c), (void)(tag), (void)(bytes))
-#define jitsnoop_deopt(kind, reason, frames, count)                                                \
-	((void)(kind), (void)(reason), (void)(frames), (void)(count))
+static inline int jitsnoop_enabled(void)
+{
+	return 0;
+}
+
+static inline void jitsnoop_compile_begin(struct jitsnoop_compile *c, const char *tier,
+					  const char *function, const char *source, int line)
+{
+	(void)c, (void)tier, (void)function, (void)source, (void)line;
+}
+
+static inline void jitsnoop_compile_end(struct jitsnoop_compile *c, const char *bailout)
+{
+	(void)c, (void)bailout;
+}
+
+static inline void jitsnoop_compile_pause(struct jitsnoop_compile *c)
+{
+	(void)c;
+}
+
+static inline void jitsnoop_compile_resume(struct jitsnoop_compile *c)
+{
+	(void)c;
+}
+
+static inline void jitsnoop_compile_osr(struct jitsnoop_compile *c)
+{
+	(void)c;
+}
+
+static inline void jitsnoop_phase_begin(struct jitsnoop_compile *c, const char *name)
+{
+	(void)c, (void)name;
+}
+
+static inline void jitsnoop_phase_end(struct jitsnoop_compile *c)
+{
+	(void)c;
+}
+
+static inline void jitsnoop_alloc(struct jitsnoop_compile *c, size_t bytes)
+{
+	(void)c, (void)bytes;
+}
+
+static inline void jitsnoop_free(struct jitsnoop_compile *c, size_t bytes)
+{
+	(void)c, (void)bytes;
+}
+
+static inline void jitsnoop_code(struct jitsnoop_compile *c, const char *tag, size_t bytes)
+{
+	(void)c, (void)tag, (void)bytes;
+}
+
+static inline void jitsnoop_deopt(const char *kind, const char *reason,
+				  const struct jitsnoop_frame *frames, size_t count)
+{
+	(void)kind, (void)reason, (void)frames, (void)count;
+}
 
 #endif
 

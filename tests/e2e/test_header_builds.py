@@ -66,9 +66,9 @@ def test_compile_goes_on_in_a_library(tmp_path):
 
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_disable_leaves_nothing(tmp_path, language):
-    program = build(tmp_path / "program", f"{language} -DJITSNOOP_DISABLE", *PORTABLE)
+    program = build(tmp_path / "program", f"{language} -O1 -DJITSNOOP_DISABLE", *PORTABLE)
     assert run(program).stdout == "enabled 0, record of 1\n"
-    assert notes(program) == [] and "jitsnoop_priv" not in run("nm", program).stdout
+    assert notes(program) == [] and " jitsnoop" not in run("nm", "-C", program).stdout
 
 
 @pytest.mark.parametrize("language", ["clang -std=c99 -O2", "clang -xc++ -std=c++11 -O0"])

@@ -55,15 +55,15 @@ def bpftrace(target: Process) -> Process:
 
 
 def compile_ns(program: Path, watcher: Watcher, compiles: int, threads: int = 1,
-               names: int = PHASES) -> float:
+               names: int = PHASES, phases: int = PHASES) -> float:
     """Of the second of two runs, so that every row and name is already there."""
-    with Process(program, compiles // threads, PHASES, threads, names) as target:
+    with Process(program, compiles // threads, phases, threads, names) as target:
         target.wait_for("ready")
         with watcher(target):
             target.send("\n\n")
             wait_until(lambda: target.stdout.count("enabled") == 2, "the compiles")
     ns, _, _, enabled = target.stdout.splitlines()[-1].split()
-    assert int(enabled) == (watcher is not nobody)
+    assert int(enabled) == (watcher is not nobody or program.name == "alone")
     return float(ns)
 
 
@@ -71,10 +71,13 @@ def results() -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as folder:
         ours = build(Path(folder, "ours"))
         plain = build(Path(folder, "plain"), "-DPLAIN_PROBES")
+        alone = build(Path(folder, "alone"), "-DSWITCHED_ON")
         runs = interleave(
             ROUNDS,
             off=lambda: compile_ns(ours, nobody, 1_000_000) / CALLS,
             on=lambda: compile_ns(ours, stat, 30_000) / PHASES,
+            alone=lambda: compile_ns(alone, nobody, 30_000) / PHASES,
+            short=lambda: compile_ns(ours, stat, 30_000, phases=1),
             peer=lambda: compile_ns(plain, bpftrace, 2_000) / PHASES,
             threads=lambda: compile_ns(ours, stat, 30_000, threads=10) / PHASES,
             names=lambda: compile_ns(ours, stat, 30_000, names=10 * PHASES) / PHASES)
@@ -82,5 +85,7 @@ def results() -> Iterator[Result]:
     yield Result("a phase, under `stat`", "ns", estimate(runs["on"]),
                  target=statistics.fmean(runs["peer"]) / 20,
                  peer=estimate(runs["peer"]), peer_name="bpftrace")
+    yield Result("of that, in the header itself", "ns", estimate(runs["alone"]))
+    yield Result("a whole compile of one phase", "ns", estimate(runs["short"]))
     yield Result("a phase, with 10 threads in the same phases", "ns", estimate(runs["threads"]))
     yield Result("a phase, with 300 names of phases", "ns", estimate(runs["names"]))

@@ -1,7 +1,8 @@
 /*
  * speed COMPILES PHASES THREADS NAMES: waits for a line, does compiles that hold nothing but the
  * header's calls, and prints the CPU nanoseconds that one took. With PLAIN_PROBES a phase is a pair
- * of ordinary probes instead, for bpftrace.
+ * of ordinary probes instead, for bpftrace. With SWITCHED_ON the header does its part although
+ * no probe is attached.
  */
 #include <err.h>
 #include <pthread.h>
@@ -74,6 +75,9 @@ int main(int argc, char **argv)
 		errx(2, "out of range");
 	for (int i = 0; i < name_count; i++)
 		snprintf(names[i], sizeof(names[i]), "optimise pass %d", i);
+#ifdef SWITCHED_ON
+	JITSNOOP_PRIV_SWITCHES.compiles = JITSNOOP_PRIV_SWITCHES.phases = 1;
+#endif
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	puts("ready");
 	while (getchar() != EOF) {
