@@ -3,10 +3,11 @@ import json
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
-from harness import BUILD, JITSNOOP, ROOT, jitsnoop, row, run
+from harness import BUILD, JITSNOOP, ROOT, Process, jitsnoop, row, run
 
 COMMANDS = "top stat trace serve report diff list doctor".split()
 MANUAL = ROOT / "docs" / "jitsnoop.8"
@@ -47,6 +48,12 @@ def test_the_static_binary_needs_no_other_file(tmp_path):
     program = shutil.copy(BUILD / "static" / "jitsnoop", tmp_path)
     assert "There is no dynamic section" in run("readelf", "-d", program).stdout
     assert_counts_compiles(program, tmp_path)
+
+    sudo = os.environ | {"SUDO_UID": "65534", "SUDO_GID": "65534", "SUDO_USER": "nobody"}
+    with Process(program, "serve", "--listen", "localhost:0", "--", "sh", "-c", "id -un; cat",
+                 env=sudo) as serve:
+        serve.wait_for("nobody\n")
+        assert ".so" not in Path(f"/proc/{serve.pid}/maps").read_text()
 
 
 @pytest.mark.full

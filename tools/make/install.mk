@@ -31,9 +31,9 @@ deb: $(BUILD)/jitsnoop
 
 static: $(BUILD)/static/jitsnoop
 
-# glibc warns that its name service needs shared libraries; its own files and DNS do not.
+# The linker warns about glibc's name service; static_names.c takes care of that.
 .SECONDEXPANSION:
-$(BUILD)/static/jitsnoop: $$(USER_OBJECTS)
+$(BUILD)/static/jitsnoop: tools/package/static_names.c $$(USER_OBJECTS)
 	$(call step,LINK)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -static -s -o $@ $^ -Wl,--start-group \
 		$(patsubst -lyajl,-lyajl_s,$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES))) \
