@@ -43,7 +43,8 @@ def test_deopt_loop(name):
 
 @pytest.mark.parametrize("name", NODES)
 def test_many_lazy_deopts_of_one_compile_are_a_storm_and_no_loop(name):
-    stat = record([runtime(name), "--no-concurrent-recompilation", PROGRAMS / "deopt-storm.js", 4000])
+    stat = record([runtime(name), "--no-concurrent-recompilation",
+                   PROGRAMS / "deopt-storm.js", 4000])
     assert " lazy " in finding(stat, "deopt-storm", function="descend", line=8)["message"]
     assert "deopt-loop" not in kinds(stat)
 

@@ -208,7 +208,8 @@ static void finish_sum(struct sum *sum)
 	}
 	ARRAY_FOR_EACH(target, &total->targets)
 		target_join_equal_rows(target);
-	if (sum->periods.count > 1)
+	/* A lone recording keeps the findings that its run showed. */
+	if (sum->periods.count > 1 || !total->findings.count)
 		findings_update(total);
 }
 

@@ -2,10 +2,10 @@
 let templates = 0;
 
 function render() {
-  const steps = Array.from({ length: 300 }, (_, i) => `x = (x * ${i + 3} + ${templates++}) | 0;`);
+  const steps = Array.from({ length: 40 }, (_, i) => `x = (x * ${i + 3} + ${templates++}) | 0;`);
   const template = new Function('x', `${steps.join('')} return x;`);
-  for (let i = 0; i < 5000; i++) template(i);
+  for (let i = 0; i < 30000; i++) template(i);
 }
 
-const timer = setInterval(render, 40);
+const timer = setInterval(render, 15);
 setTimeout(() => clearInterval(timer), 1000 * Number(process.argv[2]));

@@ -1,4 +1,4 @@
-// An HTTP server under a steady load of its own making. It says when it is warm, and ends with its input.
+// An HTTP server under a steady load of its own making. It ends with its input.
 const http = require('http');
 
 const agent = new http.Agent({ keepAlive: true });

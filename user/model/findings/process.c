@@ -9,8 +9,9 @@
 #define BACKLOG_FACTOR 10
 
 #define WARM_UP_SECONDS 30
-#define WARM_LOAD_NS (50 * NS_PER_MS) /* in each second */
-#define FALLEN 0.75
+#define WARM_LOAD_NS (20 * NS_PER_MS) /* in each second */
+#define FALLEN_COUNT 0.75
+#define FALLEN_TIME 0.5 /* times vary with the load on the machine */
 
 #define THROTTLED_SHARE 0.25
 #define THROTTLED_COMPILE_SHARE 0.05
@@ -139,17 +140,16 @@ static uint64_t quiet_seconds(const struct review *review, uint64_t last, uint64
 	return MIN(end - MIN(end, last), watched - MIN(watched, span));
 }
 
-static bool is_loaded(const struct target *target, const struct third *third, uint64_t seconds)
+static bool is_loaded(const struct third *third, uint64_t seconds)
 {
-	return third->active_seconds * 2 > seconds &&
-	       at_least(third->compile_ns / seconds, target_stretch(target), WARM_LOAD_NS);
+	return third->active_seconds * 2 > seconds && third->compile_ns / seconds >= WARM_LOAD_NS;
 }
 
 /* A JIT that warms up turns to fewer, larger compiles, so either figure may show the fall. */
 static bool has_fallen(const struct third *earlier, const struct third *later)
 {
-	return !at_least(later->compile_ns, FALLEN, earlier->compile_ns) ||
-	       !at_least(later->compiles, FALLEN, earlier->compiles);
+	return !at_least(later->compile_ns, FALLEN_TIME, earlier->compile_ns) ||
+	       !at_least(later->compiles, FALLEN_COUNT, earlier->compiles);
 }
 
 void find_not_warming_up(const struct review *review)
@@ -175,7 +175,7 @@ void find_not_warming_up(const struct review *review)
 		thirds[index].compile_ns += second->compile_ns;
 		thirds[index].active_seconds += second->compiles > 0;
 	}
-	if (!is_loaded(target, &thirds[1], length) || !is_loaded(target, &thirds[2], length) ||
+	if (!is_loaded(&thirds[1], length) || !is_loaded(&thirds[2], length) ||
 	    has_fallen(&thirds[0], &thirds[2]) || has_fallen(&thirds[1], &thirds[2]))
 		return;
 	row = costliest(target, NULL);
