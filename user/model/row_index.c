@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define LOOK_AHEAD 8
+
 struct row_slot {
 	uint32_t hash;
 	uint32_t position; /* counts from 1; 0 in a free slot */
@@ -76,12 +78,25 @@ void *row_index_add(struct row_index *index, const void *row)
 	return NULL;
 }
 
+void row_index_look_ahead(const struct row_index *index, const struct rows *rows, size_t position)
+{
+	struct row_identity identity;
+
+	if (position + LOOK_AHEAD >= rows->count)
+		return;
+	identity = index->table->identity(rows->items +
+					  (position + LOOK_AHEAD) * index->table->row_size);
+	__builtin_prefetch(&index->slots[identity_hash(&identity) & index->mask]);
+}
+
 void row_index_build(struct row_index *index, const struct row_table *table,
 		     const struct rows *rows)
 {
 	row_index_init(index, table, rows);
-	for (size_t i = 0; i < rows->count; i++)
+	for (size_t i = 0; i < rows->count; i++) {
+		row_index_look_ahead(index, rows, i);
 		row_index_add(index, rows->items + i * table->row_size);
+	}
 }
 
 void *row_index_find(const struct row_index *index, const void *row)

@@ -24,6 +24,8 @@ void row_index_build(struct row_index *index, const struct row_table *table,
 void *row_index_add(struct row_index *index, const void *row);
 /* `row` may be any row of the same pool. */
 void *row_index_find(const struct row_index *index, const void *row);
+/* In a loop over `rows`: starts to fetch what a row some way after `position` will need. */
+void row_index_look_ahead(const struct row_index *index, const struct rows *rows, size_t position);
 void row_index_free(struct row_index *index);
 
 #endif

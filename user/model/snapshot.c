@@ -154,6 +154,7 @@ static void join_table(const struct row_table *table, struct rows *rows, bool on
 		void *row = row_at(table, rows, kept);
 		void *equal;
 
+		row_index_look_ahead(&index, rows, i);
 		if (kept != i)
 			memcpy(row, row_at(table, rows, i), table->row_size);
 		equal = row_index_add(&index, row);
@@ -260,6 +261,7 @@ static void subtract_table(const struct row_table *table, struct rows *interval,
 		void *row = append_copy(table, interval, row_at(table, later, i));
 		const void *before = row_index_find(&index, row);
 
+		row_index_look_ahead(&index, later, i);
 		if (before && !table->subtract(row, before)) {
 			release_row(table, row);
 			interval->count--;
