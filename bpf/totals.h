@@ -341,6 +341,18 @@ VERIFIED_ONCE int function_bar(const struct hit *hit, __u64 tier, __u64 function
 	return 0;
 }
 
+/* Its code at this tier is thrown away. That ends a cycle even if it is not running, and so never deopts. */
+VERIFIED_ONCE int function_invalidate(const struct hit *hit, __u64 tier, __u64 function, __u64 reason)
+{
+	struct function_totals *totals = hit ? functions_get(hit, tier, function) : NULL;
+
+	if (totals && __sync_lock_test_and_set(&totals->has_code, false)) {
+		totals->invalidation = reason;
+		atomic_add(&totals->cycles, 1);
+	}
+	return 0;
+}
+
 /*
  * One deopt. `site` stands for its kind, reason and frames together. `tier` and `function` are
  * those of the code that is left, or 0 if unknown. A tier-up counts at its site alone.

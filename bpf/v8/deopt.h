@@ -34,7 +34,6 @@ struct v8_exit_records {
 #define V8_NEXT_MODE 4
 #define V8_RELOCATION_STEPS 65536
 #define V8_STREAM_RELOCATIONS 0x10
-#define V8_CODE_KIND_MASK 0xf
 
 /* Where a function was inlined. Both parts of a SourcePosition are stored plus 1. */
 struct v8_inlining {
@@ -164,13 +163,6 @@ VERIFIED_ONCE __u64 v8_site_id(struct hit *hit)
 	return id;
 }
 
-static __always_inline __u64 v8_code_tier(const struct v8_deopt_layout *layout, __u64 code)
-{
-	__u32 flags = v8_peek(NULL, V8_FIELD(code, layout->code_flags), 4);
-
-	return (flags & V8_CODE_KIND_MASK) == layout->maglev_kind ? V8_MAGLEV : V8_TURBOFAN;
-}
-
 VERIFIED_ONCE int v8_deopt(struct hit *hit, struct reader_config *config, __u64 deoptimizer)
 {
 	const struct v8_deopt_layout *layout;
@@ -206,7 +198,7 @@ VERIFIED_ONCE int v8_deopt(struct hit *hit, struct reader_config *config, __u64 
 		meaning == V8_REASON_NONE && v8_peek(NULL, deoptimizer + layout->kind, 1);
 	own->site.cause = own->site.is_lazy ? v8_cause_of(hit, code) : V8_CAUSE_UNKNOWN;
 	if (!own->site.is_lazy && meaning != V8_REASON_TIER_UP)
-		v8_invalidate(hit, code, V8_CAUSE_EAGER_DEOPT);
+		v8_cause_note(hit, code, V8_CAUSE_EAGER_DEOPT);
 
 #pragma nounroll
 	for (int depth = 0; depth < V8_INLINING_LIMIT; depth++)

@@ -54,6 +54,9 @@ enum v8_cause {
 	V8_CAUSE_FIRST_REASON = 0x40, /* plus a LazyDeoptimizeReason */
 };
 
+/* A cause plus this is an id of the kind NAME_BAILOUT. */
+#define V8_FIRST_CAUSE_ID 0x1000
+
 #define V8_FRAME_LIMIT 24
 
 struct v8_frame {

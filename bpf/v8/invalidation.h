@@ -6,12 +6,14 @@
 #ifndef JITSNOOP_V8_INVALIDATION_H
 #define JITSNOOP_V8_INVALIDATION_H
 
+#include "bpf/totals.h"
 #include "bpf/v8/heap.h"
 
 /* A DependentCode is a WeakArrayList of pairs: a Code or its wrapper, and a mask of groups. */
 #define V8_LIST_LENGTH 0x10
 #define V8_LIST_ITEMS 0x18
-#define V8_WRAPPED 8
+#define V8_WRAPPED 8 /* what the wrapper of a Code or an SFI holds */
+#define V8_CODE_KIND_MASK 0xf
 #define V8_DEPENDENT_LIMIT 8192
 
 #define V8_CAUSE_KIND (V8_MESSAGE_SCRIPT + 1)
@@ -46,14 +48,36 @@ VERIFIED_ONCE __u8 v8_cause_of(const struct hit *hit, __u64 code)
 	return found >> 8 == mark >> 8 ? found : V8_CAUSE_UNKNOWN;
 }
 
-/* The first cause counts. */
-VERIFIED_ONCE int v8_invalidate(const struct hit *hit, __u64 code, __u32 cause)
+/* The first cause counts. True if this is it. */
+VERIFIED_ONCE int v8_cause_note(const struct hit *hit, __u64 code, __u32 cause)
 {
 	__u64 mark = 0;
 	__u64 *slot = hit ? v8_cause_slot(hit, code, &mark) : NULL;
 
-	if (slot && *slot >> 8 != mark >> 8)
-		*slot = mark >> 8 << 8 | (__u8)cause;
+	if (!slot || *slot >> 8 == mark >> 8)
+		return false;
+	*slot = mark >> 8 << 8 | (__u8)cause;
+	return true;
+}
+
+static __always_inline __u64 v8_code_tier(const struct v8_deopt_layout *layout, __u64 code)
+{
+	__u32 flags = v8_peek(NULL, V8_FIELD(code, layout->code_flags), 4);
+
+	return (flags & V8_CODE_KIND_MASK) == layout->maglev_kind ? V8_MAGLEV : V8_TURBOFAN;
+}
+
+VERIFIED_ONCE int v8_invalidate(struct hit *hit, __u64 code, __u32 cause)
+{
+	struct reader_config *config = hit ? hit_config(hit) : NULL;
+	__u64 sfi, function;
+
+	if (!config || !v8_cause_note(hit, code, cause))
+		return 0;
+	sfi = v8_item(&config->deopt, v8_field(NULL, code, config->deopt.code_data), config->deopt.function_index);
+	function = v8_function_id(hit, v8_is_sfi(hit, sfi) ? sfi : v8_field(NULL, sfi, V8_WRAPPED));
+	if (function)
+		function_invalidate(hit, v8_code_tier(&config->deopt, code), function, V8_FIRST_CAUSE_ID + (__u8)cause);
 	return 0;
 }
 
@@ -85,18 +109,17 @@ static long v8_dependent_step(__u32 step, struct v8_loop *loop)
 }
 
 /* V8 is about to invalidate the code in the list that relies on one of these groups. */
-VERIFIED_ONCE int v8_dependency_broken(struct hit *hit, __u64 list, __u32 groups)
+static __always_inline void v8_dependency_broken(struct hit *hit, __u64 list, __u32 groups)
 {
 	__u32 count = (__u32)V8_SMI(v8_field(NULL, list, V8_LIST_LENGTH)) / 2;
 	struct v8_loop loop = {hit};
 
-	if (!hit || !count)
-		return 0;
+	if (!count)
+		return;
 	hit->own.deopt.cursor = V8_FIELD(list, V8_LIST_ITEMS);
 	hit->own.deopt.wanted = groups;
 	bpf_loop(count < V8_DEPENDENT_LIMIT ? count : V8_DEPENDENT_LIMIT, v8_dependent_step, &loop,
 		 0);
-	return 0;
 }
 
 #endif

@@ -202,6 +202,8 @@ static void function_add(void *into_row, const void *from_row)
 		into->peak_phase = from->peak_phase;
 	if (from->bailout)
 		into->bailout = from->bailout;
+	if (from->invalidation)
+		into->invalidation = from->invalidation;
 	into->barred |= from->barred;
 }
 
@@ -249,6 +251,7 @@ static void function_move_names(void *row, struct pool *pool)
 	function->max_phase = pool_text(pool, function->max_phase);
 	function->peak_phase = pool_text(pool, function->peak_phase);
 	function->bailout = pool_text(pool, function->bailout);
+	function->invalidation = pool_text(pool, function->invalidation);
 }
 
 static struct row_identity deopt_identity(const void *row)

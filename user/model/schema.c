@@ -64,6 +64,7 @@ static const struct field function_fields[] = {
 	{FIELD(FIELD_FIGURE, deopts)},
 	{FIELD(FIELD_FIGURE, cycles)},
 	{FIELD(FIELD_TEXT, bailout)},
+	{FIELD(FIELD_TEXT, invalidation)},
 	{FIELD(FIELD_BOOL, barred)},
 	{},
 };

@@ -101,6 +101,7 @@ static void add_function(struct probed *target, const void *item, const void *va
 		.bailout = gave_up && !totals->bailout
 				   ? pool_text(target->figures.pool, "unknown")
 				   : target_text(target, NAME_BAILOUT, totals->bailout),
+		.invalidation = target_text(target, NAME_BAILOUT, totals->invalidation),
 		.barred = totals->barred,
 	};
 }

@@ -189,24 +189,23 @@ int v8_deopt_study(struct v8_build *build)
 	return 0;
 }
 
+const char *v8_cause_name(const struct v8_build *build, uint64_t cause, char *name, size_t size)
+{
+	if (cause == V8_CAUSE_WASM_CALL_TARGET)
+		return "wrong call target in WebAssembly";
+	if (cause == V8_CAUSE_EAGER_DEOPT)
+		return "marked due to eager deopt";
+	if (cause - V8_CAUSE_FIRST_GROUP < COUNT_OF(group_names))
+		return group_names[cause - V8_CAUSE_FIRST_GROUP];
+	return name_table_get(&build->lazy_reasons, cause - V8_CAUSE_FIRST_REASON, name, size) ? "unknown" : name;
+}
+
 static const char *site_reason(const struct v8_build *build, const struct v8_deopt_message *site,
 			       char *name, size_t size)
 {
-	size_t group = site->cause - V8_CAUSE_FIRST_GROUP;
-	int error;
-
-	if (site->cause == V8_CAUSE_WASM_CALL_TARGET)
-		return "wrong call target in WebAssembly";
-	if (site->cause == V8_CAUSE_EAGER_DEOPT)
-		return "marked due to eager deopt";
-	if (group < COUNT_OF(group_names))
-		return group_names[group];
-	if (site->is_lazy)
-		error = name_table_get(&build->lazy_reasons, site->cause - V8_CAUSE_FIRST_REASON,
-				       name, size);
-	else
-		error = name_table_get(&build->deopt_reasons, site->reason, name, size);
-	return error ? "unknown" : name;
+	if (!site->is_lazy && !name_table_get(&build->deopt_reasons, site->reason, name, size))
+		return name;
+	return v8_cause_name(build, site->cause, name, size);
 }
 
 static enum deopt_kind site_kind(const struct v8_build *build, const struct v8_deopt_message *site)

@@ -20,6 +20,9 @@
 /* Fills in config.deopt and adds the sites. It needs config.heap. */
 int v8_deopt_study(struct v8_build *build);
 
+/* The words for an enum v8_cause, which may be put into `name`. */
+const char *v8_cause_name(const struct v8_build *build, uint64_t cause, char *name, size_t size);
+
 /* Takes the message NAME_DEOPT. */
 void v8_deopt_receive(struct v8_state *state, uint64_t id, const void *data, size_t size);
 

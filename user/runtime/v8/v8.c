@@ -184,6 +184,8 @@ static void resolve(struct subject *subject, enum name_kind kind, uint64_t id)
 
 	if (kind == NAME_TIER)
 		text = v8_tier_name(id);
+	else if (kind == NAME_BAILOUT && id >= V8_FIRST_CAUSE_ID)
+		text = v8_cause_name(build, id - V8_FIRST_CAUSE_ID, name, sizeof(name));
 	else if (kind == NAME_BAILOUT && id == V8_BAILOUT_DISCARDED)
 		text = "Discarded before it was installed";
 	else if ((kind == NAME_BAILOUT &&
