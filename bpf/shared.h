@@ -188,7 +188,7 @@ struct function_totals {
 	__u64 cycles; /* successful compiles that a deopt then undid */
 	__u64 bailout;
 	__u64 invalidation; /* why its code was last invalidated; named like a bailout */
-	__u32 has_code; /* compiled since the last deopt */
+	__u32 has_code;	    /* compiled since the last deopt */
 	__u16 measured;
 	__u16 barred; /* the runtime will not optimise it again */
 };

@@ -341,8 +341,10 @@ VERIFIED_ONCE int function_bar(const struct hit *hit, __u64 tier, __u64 function
 	return 0;
 }
 
-/* Its code at this tier is thrown away. That ends a cycle even if it is not running, and so never deopts. */
-VERIFIED_ONCE int function_invalidate(const struct hit *hit, __u64 tier, __u64 function, __u64 reason)
+/* Its code at this tier is thrown away. That ends a cycle even if it is not running, and so never
+ * deopts. */
+VERIFIED_ONCE int function_invalidate(const struct hit *hit, __u64 tier, __u64 function,
+				      __u64 reason)
 {
 	struct function_totals *totals = hit ? functions_get(hit, tier, function) : NULL;
 

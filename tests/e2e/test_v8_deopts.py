@@ -84,6 +84,16 @@ def test_each_sort_of_deopt_has_its_reason_and_frames(node):
 
 
 @pytest.mark.parametrize("node", each(NODES))
+def test_code_that_is_invalidated_between_calls_makes_a_loop(node):
+    stat = record([runtime(node), "--allow-natives-syntax", FOLDER / "invalidated.js"])
+    price = row(stat.target["functions"], function="price", tier="turbofan")
+    assert (price["compiles"], price["cycles"], price["deopts"]) == (30, 30, 0)
+    assert price["invalidation"] == "dependent prototype chain changed"
+    finding = row(stat.recording["findings"], kind="deopt-loop", function="price")
+    assert price["invalidation"] in finding["message"]
+
+
+@pytest.mark.parametrize("node", each(NODES))
 def test_every_deopt_and_place_in_a_compiler_is_that_of_the_logs(node, tmp_path):
     code_log = tmp_path / "code.log"
     target, log = traced(node, "--log-code", "--no-logfile-per-isolate",

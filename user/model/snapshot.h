@@ -65,13 +65,13 @@ struct function_row {
 	uint64_t alloc_bytes;
 	uint64_t peak_bytes; /* of the largest compile */
 	uint64_t code_bytes;
-	uint64_t deopts;	/* without those of kind osr */
-	uint64_t cycles;	/* successful compiles that a deopt or an invalidation undid */
-	const char *max_phase;	/* to blame for max_ns, or NULL */
-	const char *peak_phase; /* to blame for peak_bytes, or NULL */
-	const char *bailout;	/* the last reason, or NULL */
+	uint64_t deopts;	  /* without those of kind osr */
+	uint64_t cycles;	  /* successful compiles that a deopt or an invalidation undid */
+	const char *max_phase;	  /* to blame for max_ns, or NULL */
+	const char *peak_phase;	  /* to blame for peak_bytes, or NULL */
+	const char *bailout;	  /* the last reason, or NULL */
 	const char *invalidation; /* the last outside change that undid a compile, or NULL */
-	bool barred;		/* the runtime will not optimise it again */
+	bool barred;		  /* the runtime will not optimise it again */
 };
 
 struct deopt_row {

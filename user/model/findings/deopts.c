@@ -119,12 +119,14 @@ static struct sites sites_in(const struct target *target, const struct deoptimis
 	return sites;
 }
 
+static const char change_it_once[] =
+	"Find what keeps changing a class, prototype or global that it "
+	"relies on, and do that once, before it gets hot.";
+
 static const char *advice_for(const struct deopt_row *site)
 {
 	if (site && site->kind == DEOPT_LAZY)
-		return "Find what keeps changing a class, prototype or global that it relies on, "
-		       "and "
-		       "do that once, before it gets hot.";
+		return change_it_once;
 	return "Give it values of the same types and shapes on every call, or move the rare case "
 	       "into a function of its own.";
 }
@@ -155,18 +157,26 @@ static void report_loop(const struct review *review, const struct deoptimised *a
 			const struct suspect *loop)
 {
 	struct sites sites = sites_in(review->target, all, loop->at);
+	const char *invalidation = NULL;
 	uint64_t time_ns = 0;
 
 	if (is_warming_up(all, loop->weight, &sites))
 		return;
-	ARRAY_FOR_EACH(row, &all->rows)
-		if ((*row)->at == loop->at)
-			figure_add(&time_ns, (*row)->time_ns);
+	ARRAY_FOR_EACH(row, &all->rows) {
+		if ((*row)->at != loop->at)
+			continue;
+		figure_add(&time_ns, (*row)->time_ns);
+		/* Code that is invalidated while it is not running has no deopt to show for it. */
+		if ((*row)->invalidation && sites.deopts < loop->weight / 2)
+			invalidation = (*row)->invalidation;
+	}
 	review_report(
 		review, loop->at,
-		"%s was optimised and deoptimised %s times, at a cost of %s of compiling.%s %s",
+		"%s was optimised and deoptimised %s times, at a cost of %s of compiling%s.%s %s",
 		PLACE(loop->at), COUNT(loop->weight), DURATION(time_ns),
-		describe_sites(&sites).text, advice_for(sites.top[0]));
+		optional(", mostly between its calls: ", invalidation).text,
+		describe_sites(&sites).text,
+		invalidation ? change_it_once : advice_for(sites.top[0]));
 }
 
 void find_deopt_loops(const struct review *review)

@@ -197,7 +197,9 @@ const char *v8_cause_name(const struct v8_build *build, uint64_t cause, char *na
 		return "marked due to eager deopt";
 	if (cause - V8_CAUSE_FIRST_GROUP < COUNT_OF(group_names))
 		return group_names[cause - V8_CAUSE_FIRST_GROUP];
-	return name_table_get(&build->lazy_reasons, cause - V8_CAUSE_FIRST_REASON, name, size) ? "unknown" : name;
+	return name_table_get(&build->lazy_reasons, cause - V8_CAUSE_FIRST_REASON, name, size)
+		       ? "unknown"
+		       : name;
 }
 
 static const char *site_reason(const struct v8_build *build, const struct v8_deopt_message *site,
