@@ -17,7 +17,7 @@ def make(*words, checkout=ROOT):
     build = os.path.relpath(BUILD, ROOT) if checkout == ROOT else "build"
     environment = {name: value for name, value in os.environ.items() if "MAKE" not in name}
     return run("make", "-C", checkout, f"-j{os.cpu_count()}", f"BUILD={build}", *words,
-               env=environment)
+               env=environment, timeout=900)
 
 
 def assert_counts_compiles(program, folder, toy=BUILD / "toy"):
@@ -59,7 +59,9 @@ def test_the_static_binary_needs_no_other_file(tmp_path):
 @pytest.mark.full
 def test_a_clone_builds_a_clean_package(tmp_path):
     clone = tmp_path / "clone"
-    run("git", "-c", "safe.directory=*", "clone", "--depth=1", f"file://{ROOT}", clone)
+    (tmp_path / "config").write_text("[safe]\ndirectory = *\n")  # under sudo it is not ours
+    run("git", "clone", "--depth=1", f"file://{ROOT}", clone,
+        env=os.environ | {"GIT_CONFIG_GLOBAL": str(tmp_path / "config")})
     make("all", "deb", checkout=clone)
     assert_counts_compiles(clone / "build" / "jitsnoop", tmp_path)
 

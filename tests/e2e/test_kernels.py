@@ -47,6 +47,14 @@ def test_on_another_kernel(kernel):
     assert int(re.findall(r"(\d+) passed", guest.stdout)[0]) > 30
 
 
+@pytest.mark.parametrize("mode, status, words", [
+    ("integrity", 0, "function4"), ("confidentiality", 1, "boot with lockdown=integrity")])
+def test_lockdown(mode, status, words, monkeypatch):
+    monkeypatch.setenv("VM_APPEND", f"lockdown={mode}")
+    guest = in_guest("6.12", JITSNOOP, "stat", "--", BUILD / "toy", status=status)
+    assert words in guest.stdout + guest.stderr
+
+
 def test_the_unit_runs_under_systemd():
     guest = in_guest("6.1", WORKLOADS / "serve" / "under-systemd", JITSNOOP, BUILD / "toy")
     assert 'jitsnoop_compiles_total{runtime="usdt",tier="toy"} 100\n' in guest.stdout

@@ -3,5 +3,5 @@
 .PHONY: bench
 bench:
 	$(Q)tools/install-packages build test bench
-	$(Q)$(SUBMAKE) all toys
+	+$(Q)$(SUBMAKE) all toys
 	$(Q)JITSNOOP_BUILD=$(BUILD) tools/bench/run --write $(BENCH)

@@ -7,7 +7,7 @@ LINT_SHELL = $(shell grep -lE '^(\#!.*sh$$|\# shellcheck shell)' /dev/null $(FIL
 .PHONY: lint lint-text
 lint:
 	$(Q)tools/install-packages build lint
-	$(Q)$(SUBMAKE) -k lint-text $(addsuffix .tidy,$(filter-out %.h,$(LINT_C)))
+	+$(Q)$(SUBMAKE) -k lint-text $(addsuffix .tidy,$(filter-out %.h,$(LINT_C)))
 
 # $(1): a linter; $(2): its files, which may be none.
 check = $(if $(strip $(2)),$(1) $(2))

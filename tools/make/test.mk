@@ -14,17 +14,17 @@ SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-san
 UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 
-.PHONY: demo test test-all test-unit stress fuzz fuzzers
+.PHONY: demo test test-all test-unit stress fuzz
 demo:
 	$(Q)tools/install-packages build
-	$(Q)$(SUBMAKE) all
+	+$(Q)$(SUBMAKE) all
 	$(Q)if [ -t 0 ] && [ -t 1 ]; then $(BUILD)/jitsnoop top -- $(BUILD)/example-jit; \
 	else $(BUILD)/jitsnoop stat -d 3 -- $(BUILD)/example-jit; fi
 
 test:
 	$(Q)tools/install-packages build test
 	$(Q)tools/install-runtimes --debian
-	$(Q)$(SUBMAKE) all toys test-unit
+	+$(Q)$(SUBMAKE) all toys test-unit
 	$(Q)$(PYTEST) -m 'not full'
 
 test-all: override PYTEST_FLAGS += --no-skips
@@ -35,12 +35,12 @@ test-all: test
 
 stress:
 	$(Q)tools/install-packages build test matrix
-	$(Q)$(SUBMAKE) all toys toys
+	+$(Q)$(SUBMAKE) all toys toys
 	$(Q)$(PYTEST) --no-skips -s tests/stress
 
 fuzz:
 	$(Q)tools/install-packages build fuzz
-	$(Q)$(SUBMAKE) $(FUZZERS:=.run)
+	+$(Q)$(SUBMAKE) $(FUZZERS:=.run)
 
 test-unit: $(UNITS:=.run)
 
