@@ -36,8 +36,8 @@ def javac(jdk: str, module: str, folder: Path, *flags: str) -> list[Word]:
                                         if name.startswith(f"{module}/")])
     files = sorted(file for file in sources.rglob("*.java") if file.name != "module-info.java")
     return [subject(jdk) / "bin" / "javac", *(f"-J{flag}" for flag in flags), "-nowarn",
-            "-proc:none", "--patch-module", f"{module}={sources}", "-d", folder / f"{module}.classes",
-            *files]
+            "-proc:none", "--patch-module", f"{module}={sources}",
+            "-d", folder / f"{module}.classes", *files]
 
 
 def log_flags(path: Path) -> list[str]:

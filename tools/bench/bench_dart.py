@@ -8,17 +8,17 @@ The analyser checks `dart:collection`, and the dev compiler turns a small progra
 Both start from snapshots that hold most of their code. `small.dart` is the worst case: it does
 almost nothing but start the VM and compile some 800 short functions.
 """
-import dataclasses
 import functools
 import os
 import tempfile
 from pathlib import Path
-from typing import Any, Callable, Iterator, Sequence
+from typing import Any, Iterator, Sequence
 
 from dart import SOURCES, analyser, dartvm, kernel
-from empty_probes import cpu_under_empty_probes, sites_of
+from details import compare_details
+from empty_probes import sites_of
 from harness import DARTS, Process, Stat, Word, subject
-from measure import Cpu, Result, cpu_of, cpu_under_stat, extra_percent, interleave, overhead
+from measure import Result
 
 DART = DARTS[-1]
 
@@ -36,25 +36,8 @@ def compare(what: str, program: Sequence[Word], details: Sequence[str], rounds: 
     command = [dartvm(DART), *program]
     timeline = [dartvm(DART), "--timeline_streams=Compiler,CompilerVerbose",
                 f"--timeline_recorder=file:{scratch / 'timeline.json'}", *program]
-    variants: dict[str, Callable[[], Cpu]] = {
-        "plain": lambda: cpu_of(command, **options),
-        "timeline": lambda: cpu_of(timeline, **options)}
-    for detail in details:
-        variants[detail] = functools.partial(cpu_under_stat, command, "--detail", detail, **options)
-    if sites("phases"):
-        variants["empty"] = lambda: cpu_under_empty_probes(command, dartvm(DART), sites("phases"),
-                                                           **options)
-    runs = interleave(rounds, **variants)
-    for detail in details:
-        title = f"{what}, `--detail {detail}`"
-        if detail != "phases":
-            yield overhead(title, runs["plain"], runs[detail])
-            continue
-        result = overhead(title, runs["plain"], runs[detail], target, runs["timeline"], "timeline")
-        if "empty" in runs:
-            plain, empty = ([run.target for run in runs[name]] for name in ("plain", "empty"))
-            result = dataclasses.replace(result, floor=extra_percent(plain, empty))
-        yield result
+    return compare_details(what, command, details, rounds, ("timeline", timeline),
+                           (dartvm(DART), sites("phases")), target, **options)
 
 
 def results() -> Iterator[Result]:
