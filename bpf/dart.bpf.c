@@ -34,6 +34,7 @@ struct reader_thread {
 /* What is kept in compile->reader. */
 struct dart_compile {
 	__u64 outer;			     /* the key of the compile that this one interrupts */
+	__u64 handle;			     /* of the function */
 	__u64 suspect_field;		     /* a handle */
 	__u32 phase_stacks[MAX_PHASE_DEPTH]; /* how far below the key each open phase began */
 };
@@ -99,7 +100,7 @@ static __always_inline void read_hook(struct pt_regs *registers, struct hit *hit
 		compile_omen(hit, 0);
 		break;
 	case DART_QUEUED:
-		queue_join(hit, function_id(hit, config, word_at(second, config->handle_object)));
+		queue_join(hit, word_at(second, config->handle_object));
 		break;
 	case DART_BARRED:
 		if (class_id(config, result) == config->function_cid)

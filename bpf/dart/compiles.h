@@ -8,7 +8,7 @@
 
 #define NO_OSR (-1LL)
 
-/* When each function joined the background compiler's queue, which the VM may also just empty. */
+/* When each function, by its address, joined the queue; which the VM may also just empty. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 4096);
@@ -18,7 +18,7 @@ struct {
 
 static __always_inline void queue_join(struct hit *hit, __u64 function)
 {
-	__u64 key = id_mix(function, hit->target);
+	__u64 key = id_mix(id_mix(function, 0), hit->target);
 	__u64 now = hit_time(hit);
 
 	if (function)
@@ -28,7 +28,7 @@ static __always_inline void queue_join(struct hit *hit, __u64 function)
 /* How long the function has waited, or UNKNOWN. */
 static __always_inline __u64 queue_leave(struct hit *hit, __u64 function)
 {
-	__u64 key = id_mix(function, hit->target);
+	__u64 key = id_mix(id_mix(function, 0), hit->target);
 	__u64 *joined = bpf_map_lookup_elem(&dart_queued, &key);
 	__u64 wait_ns;
 
@@ -59,16 +59,15 @@ VERIFIED_ONCE int dart_compile_begin(struct hit *hit, const struct reader_config
 	if (!function)
 		return 0;
 	id = function_id(hit, config, function);
-	compile = current_compile(hit);
-	if (compile)
-		compile_pause(hit, compile);
 	compile = compile_begin(hit, request->key,
 				request->optimized ? DART_OPTIMIZED : DART_UNOPTIMIZED, id,
 				hit->arg | (request->osr_id == NO_OSR ? 0 : COMPILE_OSR));
 	if (!compile)
 		return 0;
 	if (request->optimized && request->osr_id == NO_OSR)
-		compile->wait_ns = queue_leave(hit, id);
+		compile->wait_ns = queue_leave(hit, function);
+	compile_pause(hit, current_compile(hit));
+	dart_side(compile)->handle = request->handle;
 	dart_side(compile)->outer = hit->own.compile;
 	hit->own.compile = request->key;
 	return 0;
@@ -154,7 +153,7 @@ VERIFIED_ONCE int dart_compile_end(struct hit *hit, const struct reader_config *
 		compile->bailout = discard_cause(hit, config, compile);
 		if (compile->wait_ns !=
 		    UNKNOWN) /* the background compiler queues it again itself */
-			queue_join(hit, compile->function);
+			queue_join(hit, word_at(dart_side(compile)->handle, config->handle_object));
 	}
 	hit->own.emitted.compile = 0;
 	compile_end(hit, compile);
@@ -173,13 +172,17 @@ VERIFIED_ONCE int compile_error(struct hit *hit, const struct reader_config *con
 {
 	struct compile *compile = hit ? current_compile(hit) : NULL;
 
-	if (!compile || !config || compile->bailout)
+	if (!compile || !config || config->off[DART_PART_CAUSES] || compile->bailout)
 		return 0;
 	compile->bailout = DART_CAUSE_ERROR;
 	if (class_id(config, error) != config->language_error_cid)
 		return 0;
 	compile->bailout = cause_send(hit, config, DART_MESSAGE_ERROR,
 				      word_at(error, config->error_message), compile->function);
+	if (compile->bailout == DART_CAUSE_ERROR)
+		compile->bailout = cause_send(hit, config, DART_MESSAGE_ERROR,
+					      word_at(error, config->error_formatted_message),
+					      compile->function);
 	if (compile->tier == DART_OPTIMIZED)
 		function_bar(hit, DART_OPTIMIZED, compile->function, compile->bailout);
 	return 0;

@@ -101,6 +101,7 @@ struct reader_config {
 	__s32 typed_data_data;
 	__s32 field_name;
 	__s32 error_message;
+	__s32 error_formatted_message; /* some errors have only this */
 	__s32 code_instructions;
 	__s32 instructions_size;
 	__s32 instructions_size_shift;

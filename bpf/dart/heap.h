@@ -5,6 +5,7 @@
 
 #include "bpf/aggregate.h"
 
+#define HEADER (-1) /* from a tagged pointer */
 #define UNREADABLE (-1)
 #define LINE_LIMIT (1 << 20)
 
@@ -39,7 +40,7 @@ static __always_inline __s32 class_id(const struct reader_config *config, __u64 
 
 	if (!(object & 1))
 		return object ? 0 : UNREADABLE;
-	header = int_at(object, -1);
+	header = int_at(object, HEADER);
 	return header ? (__s32)(header >> config->class_id_shift) : UNREADABLE;
 }
 
@@ -177,44 +178,44 @@ VERIFIED_ONCE int home_find(struct hit *hit, const struct reader_config *config,
 	return class_check(hit, found, config->class_cid, DART_PART_NAMES);
 }
 
-VERIFIED_ONCE int function_send(struct hit *hit, const struct reader_config *config, __u64 function,
-				__u64 id)
+/* A symbol's hash is in its header. One that cannot be read is in a snapshot, and never moves. */
+static __always_inline __u64 symbol_key(__u64 string)
 {
-	struct home home = {};
-	struct dart_names *names;
-	int used;
+	__u32 hash = string ? int_at(string, HEADER + sizeof(__u32)) : 0;
 
-	if (!hit || !config || !home_find(hit, config, function, &home))
-		return 0;
-	names = names_begin(hit);
-	position_find(config, home.script, int_at(function, config->function_start),
-		      &names->position);
-	used = text_append(hit, config, DART_TEXT_NAME, word_at(function, config->function_name),
-			   0);
-	used = text_append(hit, config, DART_TEXT_CLASS, word_at(home.class, config->class_name),
-			   used);
-	if (home.script)
-		used = text_append(hit, config, DART_TEXT_URL,
-				   word_at(home.script, config->script_url), used);
-	if (used < 0)
-		return part_fail(hit, DART_PART_NAMES);
-	return names_send(hit, NAME_FUNCTION, id, used);
+	return hash ? hash : string;
 }
 
 /*
- * The id of a function, whose name is sent if it is new. A function that the collector moves gets
- * a second id with the same name; one that takes its place differs in its name or its start.
+ * The id of a function, whose name is sent if it is new. It rests on the names, so that it holds
+ * when the function moves, and in each isolate group that loads the same code.
  */
 VERIFIED_ONCE __u64 function_id(struct hit *hit, const struct reader_config *config, __u64 function)
 {
-	__u64 id;
+	__u64 name, class_name, url, id;
+	struct home home = {};
+	__s32 start;
+	int used;
 
-	if (!hit || !config || config->off[DART_PART_NAMES])
+	if (!hit || !config || config->off[DART_PART_NAMES] ||
+	    !home_find(hit, config, function, &home))
 		return 0;
-	id = id_mix(id_mix(function, 0), word_at(function, config->function_name));
-	id = id_mix(id, (__u32)int_at(function, config->function_start));
-	if (name_is_new(hit, NAME_FUNCTION, id))
-		function_send(hit, config, function, id);
+	name = word_at(function, config->function_name);
+	class_name = word_at(home.class, config->class_name);
+	url = home.script ? word_at(home.script, config->script_url) : 0;
+	start = int_at(function, config->function_start);
+	id = id_mix(id_mix(symbol_key(name), (__u64)start << 32), symbol_key(class_name));
+	id = id_mix(id, symbol_key(url));
+	if (!name_is_new(hit, NAME_FUNCTION, id))
+		return id;
+
+	position_find(config, home.script, start, &names_begin(hit)->position);
+	used = text_append(hit, config, DART_TEXT_NAME, name, 0);
+	used = text_append(hit, config, DART_TEXT_CLASS, class_name, used);
+	used = text_append(hit, config, DART_TEXT_URL, url, used);
+	if (used < 0)
+		return part_fail(hit, DART_PART_NAMES);
+	names_send(hit, NAME_FUNCTION, id, used);
 	return id;
 }
 

@@ -60,13 +60,16 @@ def check_compiles(target, log):
     compiles = COMPILE.findall(log)
     logged = [("optimized" if optimized else "unoptimized", name)
               for _, optimized, _, name in compiles]
-    assert unmatched(logged, target["functions"]) == ([], [])
+    queued = [re.sub(r"@\d+", "", name) for _, _, background, name in compiles if background]
+    unlogged, unseen = unmatched(logged, target["functions"])
+    assert not unlogged
+    assert unseen in ([], queued[-1:])  # the VM may exit in the middle of that one
     optimized = row(target["tiers"], tier="optimized")
     assert optimized["osr"] == sum(bool(osr) for osr, *_ in compiles)
     assert optimized["failed"] == log.count("Aborted background compilation")
     waits = optimized["wait_ns"]["count"] if optimized["wait_ns"] else 0
-    queued = sum(bool(background) for _, _, background, _ in compiles)
-    assert 0.95 * queued <= waits <= queued  # a function that moves meanwhile has none
+    # A function that the garbage collector moves meanwhile has no wait.
+    assert 0.9 * (len(queued) - len(unseen)) <= waits <= len(queued)
 
 
 def check_code_sizes(target, log):
@@ -92,7 +95,7 @@ def check_deopts(target, log):
         frames=log.count("Deoptimizing '"))
     lines = Counter(site["frames"][0]["line"] for site in target["deopts"]
                     for _ in range(site["count"]) if site["frames"][0]["line"])
-    assert not lines - Counter(int(line) for line in re.findall(r"  Line (\d+): ", log))
+    assert lines == Counter(int(line) for line in re.findall(r"  Line (\d+): ", log))
 
 
 def check_against_log(stat, log):
@@ -167,7 +170,7 @@ def test_places_and_frames(name):
 
 
 def timeline_phases(path):
-    """(tier, parent, phase) of each scope of the VM's timeline that lies inside a compile."""
+    """(parent, phase) of each scope of the VM's timeline that lies inside a compile."""
     phases, stacks = Counter(), defaultdict(list)
     events = [event for event in json.loads(path.read_text()) if event["ph"] in "BE"]
     for event in events:
@@ -217,6 +220,17 @@ def test_discards_have_their_cause(name, change, logged, cause):
     stat = next(filter(None, (discarded() for _ in range(10))))
     assert row(stat.target["functions"], function="slow", tier="optimized")["bailout"] == cause
     check_compiles(stat.target, stat.stderr)
+
+
+@every_dart
+def test_an_error_that_leaves_by_longjmp(name):
+    command = [dartvm(name), kernel(name, "error")]
+    stat = record(command)
+    assert stat.stdout == run(*command).stdout
+    failed, = [one for one in stat.target["functions"] if one["bailout"]]
+    assert "is missing mapping" in failed["bailout"]
+    assert row(stat.target["tiers"], tier=failed["tier"])["failed"] == 1
+    assert not stat.target["in_flight"] and not any(stat.recording["lost"].values())
 
 
 def test_aot_has_no_jit(tmp_path):

@@ -146,6 +146,7 @@ static void for_causes(struct reader_config *config, struct dart_vm *vm)
 	config->field_cid = class_id(vm, "Field::HandleTag");
 	config->language_error_cid = class_id(vm, "LanguageError::HandleTag");
 	config->field_name = field(vm, "Field::DictionaryName", 0);
+	config->error_formatted_message = field(vm, "LanguageError::FormatMessage", 0);
 	config->error_message = field_before(vm, "LanguageError::FormatMessage", "String::Handle");
 }
 
