@@ -15,6 +15,15 @@ static __always_inline __u64 wake_flag(void)
 		       : BPF_RB_NO_WAKEUP;
 }
 
+/* For a message about memory that the target may free before the next tick. */
+static __always_inline void collector_wake(void)
+{
+	void *nothing = bpf_ringbuf_reserve(&ring, sizeof(__u64), 0);
+
+	if (nothing)
+		bpf_ringbuf_discard(nothing, BPF_RB_FORCE_WAKEUP);
+}
+
 /* The names that have been sent are a cache: one that is pushed out is merely sent again. */
 static __always_inline __u64 *known_slot(const struct hit *hit, __u32 kind, __u64 id, __u64 *mark)
 {

@@ -30,7 +30,7 @@ struct v8_zone_layout {
 	__u8 stats_returned; /* bytes of the zones that are gone */
 };
 
-#define V8_LIVE_ZONE_LIMIT V8_BLOCK_WORDS
+#define V8_LIVE_ZONE_LIMIT 32
 
 static inline __attribute__((always_inline)) __u64 v8_zone_size(const struct v8_zone_layout *layout,
 								const struct v8_block *zone)
@@ -99,10 +99,12 @@ enum v8_phase {
 	V8_PHASE_FIRST_ZONE = 64,
 };
 
-/* An entry of `phases`: where a name lies, counted from `phase_names`, and the group it opens. */
+/* An entry of `phases`: where a name lies, counted from `phase_names`, and these low bits. */
+#define V8_PHASE_GROUP 0xf    /* the one that it opens, or 0 */
+#define V8_PHASE_SETS_UP 0x10 /* it does itself what is an interlude after other phases */
+#define V8_PHASE_FLAG_BITS 5
+#define V8_PHASE_OFFSET_LIMIT ((1U << (32 - V8_PHASE_FLAG_BITS)) - 1)
 #define V8_PHASE_LIMIT 256
-#define V8_PHASE_GROUP_BITS 4
-#define V8_PHASE_OFFSET_LIMIT ((1U << (32 - V8_PHASE_GROUP_BITS)) - 1)
 
 /* Ids of the kinds of code. */
 enum v8_tag {
@@ -175,6 +177,7 @@ struct v8_compile {
 	__u32 group;
 	__u32 tag; /* of the code from `tag_offset` on */
 	__u32 tag_offset;
+	bool sets_up; /* of the open phase */
 };
 
 _Static_assert(sizeof(struct v8_compile) <= READER_COMPILE_SIZE, "too large");
@@ -192,12 +195,13 @@ struct v8_quick_compile {
 struct v8_compile_thread {
 	__u64 current; /* the key of the compile that this thread worked on last */
 	struct v8_quick_compile quick;
+	__u64 wasm_module; /* the last that the collector was woken for */
 	__u32 wasm_index;
 	__u32 wasm_body_size;
 	bool has_wasm_index;
 	struct v8_block job;
 	struct v8_block stats;
-	struct v8_block zone_list;
+	__u64 zone_list[V8_LIVE_ZONE_LIMIT];
 	struct v8_block zone;
 };
 

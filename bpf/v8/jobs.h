@@ -76,15 +76,12 @@ VERIFIED_ONCE int v8_stage_end(struct hit *hit, struct reader_config *config,
 	return 0;
 }
 
-static __always_inline __u64 v8_job_function(struct hit *hit, const struct v8_job_layout *layout,
-					     __u64 tier, __u64 info)
+static __always_inline __u64 v8_job_sfi(struct hit *hit, const struct v8_job_layout *layout,
+					__u64 tier, __u64 info)
 {
 	__u64 object = v8_pointer_at(v8_pointer_at(info + layout->info_function));
-	__u64 id = v8_function_id(hit, tier == V8_MAGLEV ? v8_function_sfi(hit, object) : object);
 
-	if (!id)
-		hit_lost(hit, LOST_FAILED_CHECK);
-	return id;
+	return tier == V8_MAGLEV ? v8_function_sfi(hit, object) : object;
 }
 
 VERIFIED_ONCE int v8_job_begin(struct hit *hit, struct reader_config *config, __u64 tier, __u64 job)
@@ -93,7 +90,7 @@ VERIFIED_ONCE int v8_job_begin(struct hit *hit, struct reader_config *config, __
 	const struct v8_job_layout *layout;
 	struct compile *compile;
 	struct v8_compile *own;
-	__u64 info;
+	__u64 info, sfi, function;
 	__s32 osr;
 
 	if (!hit || !config || v8_has_failed(config, check))
@@ -107,9 +104,13 @@ VERIFIED_ONCE int v8_job_begin(struct hit *hit, struct reader_config *config, __
 		    v8_job_timer(hit, config, V8_STAGE_FINALIZE))
 		return v8_check_fails(hit, config, check);
 
+	sfi = v8_job_sfi(hit, layout, tier, info);
+	function = v8_function_id(hit, sfi);
+	if (!function && config->heap.sfi_type && !v8_is_sfi(hit, sfi))
+		return v8_check_fails(hit, config, check);
+
 	hit->own.compile.current = job + layout->zone_stats;
-	compile = compile_begin(hit, job + layout->zone_stats, tier,
-				v8_job_function(hit, layout, tier, info),
+	compile = compile_begin(hit, job + layout->zone_stats, tier, function,
 				osr == V8_NOT_OSR ? 0 : COMPILE_OSR);
 	if (!compile)
 		return 0;
@@ -120,8 +121,10 @@ VERIFIED_ONCE int v8_job_begin(struct hit *hit, struct reader_config *config, __
 	own->zone = v8_outer_zone(config, &layout->zone, tier == V8_MAGLEV ? info : job);
 	own->zone_name = layout->zone.name;
 	own->stage_began_ns = hit_time(hit);
-	v8_first_group(hit, compile,
-		       tier == V8_MAGLEV ? V8_GROUP_MAGLEV_STAGES : V8_GROUP_INITIALIZING);
+	if (tier == V8_MAGLEV)
+		v8_between_phases(hit, config, compile, V8_GROUP_MAGLEV_STAGES);
+	else
+		v8_first_group(hit, compile, V8_GROUP_INITIALIZING);
 	v8_job_rest(compile);
 	return 0;
 }

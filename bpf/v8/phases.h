@@ -21,7 +21,7 @@ VERIFIED_ONCE __u32 v8_phase_search(const struct reader_config *config, __u64 of
 #pragma unroll
 	for (__u64 step = V8_PHASE_LIMIT / 2; step; step /= 2) {
 		__u64 entry = config->compile.phases[(index + step) % V8_PHASE_LIMIT];
-		__u64 is_above = (offset - (entry >> V8_PHASE_GROUP_BITS)) >> 63;
+		__u64 is_above = (offset - (entry >> V8_PHASE_FLAG_BITS)) >> 63;
 
 		barrier_var(is_above); /* a branch would double the verifier's work at each step */
 		index += step - is_above * step;
@@ -79,9 +79,9 @@ VERIFIED_ONCE int v8_zone_made(struct hit *hit, struct reader_config *config,
 		return 0;
 	index = v8_phase_search(config, offset);
 	entry = config->compile.phases[index % V8_PHASE_LIMIT];
-	if (entry >> V8_PHASE_GROUP_BITS != offset)
+	if (entry >> V8_PHASE_FLAG_BITS != offset)
 		return 0; /* a zone that serves many phases */
-	group = entry % (1 << V8_PHASE_GROUP_BITS);
+	group = entry & V8_PHASE_GROUP;
 
 	/* Wrappers between JavaScript and WebAssembly run such phases too, but never the first. */
 	if (zone_stats != own->zone_stats) {
@@ -94,6 +94,7 @@ VERIFIED_ONCE int v8_zone_made(struct hit *hit, struct reader_config *config,
 	else if (!own->job && group < V8_GROUP_WASM_OPTIMIZATION)
 		group = V8_GROUP_WASM_OPTIMIZATION;
 	v8_between_phases(hit, config, compile, group);
+	own->sets_up = entry & V8_PHASE_SETS_UP;
 	if (group != V8_GROUP_FINALIZE_CODE)
 		phase_begin(hit, compile, V8_PHASE_FIRST_ZONE + index);
 	return 0;
@@ -103,7 +104,8 @@ VERIFIED_ONCE int v8_zone_made(struct hit *hit, struct reader_config *config,
 static __always_inline int v8_interlude(struct hit *hit, struct reader_config *config,
 					struct compile *compile, __u32 group)
 {
-	if (v8_part(compile)->stage != V8_STAGE_EXECUTE || !compile->depth)
+	if (v8_part(compile)->stage != V8_STAGE_EXECUTE || !compile->depth ||
+	    (!group && v8_part(compile)->sets_up))
 		return 0;
 	return v8_between_phases(hit, config, compile, group);
 }

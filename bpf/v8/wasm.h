@@ -48,6 +48,10 @@ VERIFIED_ONCE __u64 v8_wasm_function_id(struct hit *hit, struct reader_config *c
 	if (v8_pointer_at(message->module) != V8_WASM_MAGIC)
 		message->module = 0;
 	message_send(hit, V8_MESSAGE_WASM_FUNCTION, id, sizeof(*message));
+	/* A short program frees its modules within a tick, so their names must be read now. */
+	if (message->module != hit->own.compile.wasm_module)
+		collector_wake();
+	hit->own.compile.wasm_module = message->module;
 	return id;
 }
 
@@ -108,7 +112,10 @@ VERIFIED_ONCE int v8_wasm_end(struct hit *hit, struct reader_config *config, __u
 	    (v8_part(compile)->zone_stats && v8_part(compile)->zone_stats != zone_stats))
 		return 0;
 	v8_part(compile)->zone_stats = zone_stats;
-	v8_measure_memory(hit, config, compile);
+	/* Its outer zone may be gone by now. With phases, it was measured when the code was done.
+	 */
+	if (!compile->depth)
+		v8_measure_memory(hit, config, compile);
 	if (compile->code_bytes == UNKNOWN)
 		compile->flags |= COMPILE_FAILED;
 	return compile_end(hit, compile);

@@ -44,14 +44,18 @@ static __always_inline __u64 v8_live_bytes(struct hit *hit, struct reader_config
 	list = V8_WORD(&thread->stats, config->compile.zones.stats_begin);
 	size = V8_WORD(&thread->stats, config->compile.zones.stats_end) - list;
 	barrier_var(size);
-	if (size > sizeof(thread->zone_list) ||
-	    bpf_probe_read_user(&thread->zone_list, size, (void *)list)) {
+	if (size % 8) {
 		v8_check_fails(hit, config, V8_CHECK_ZONES);
+		return UNKNOWN;
+	}
+	if (size > sizeof(thread->zone_list) ||
+	    bpf_probe_read_user(thread->zone_list, size, (void *)list)) {
+		hit_lost(hit, LOST_UNREADABLE);
 		return UNKNOWN;
 	}
 #pragma nounroll
 	for (__u64 i = 0; i < V8_LIVE_ZONE_LIMIT && i * 8 < size; i++) {
-		__u64 bytes = v8_zone_bytes(hit, config, V8_WORD(&thread->zone_list, i), 0);
+		__u64 bytes = v8_zone_bytes(hit, config, thread->zone_list[i], 0);
 
 		if (bytes == UNKNOWN)
 			return UNKNOWN;

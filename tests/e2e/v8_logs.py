@@ -1,12 +1,11 @@
 """V8's own logs, which the tests and the benchmark hold jitsnoop's figures against."""
-import csv
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional
 
-from harness import WORKLOADS, Word, subject
+from harness import WORKLOADS, Json, Word, subject
 
 PROGRAMS = WORKLOADS / "v8"
 
@@ -15,9 +14,7 @@ JOB = re.compile(
     r"\[(?P<outcome>optimizing|completed compiling|aborted optimizing) 0x\w+ "
     r"<JSFunction (?P<name>.*?) ?\(sfi = 0x\w+\)> \(target (?P<tier>[A-Z]+)\w*\)(?P<osr> OSR)?")
 STATS_ROW = re.compile(r" *(V8\.\S+) +([\d.]+) \([ \d.]+%\) +(\d+) \([ \d.]+%\) +(\d+) +(\d+)")
-WASM_FUNCTION = re.compile(
-    r"Compiled function 0x\w+#(\d+) using (\w+) in \d+ \S+ and (\d+)[ /\d]* (?:max/total )?bytes; "
-    r"bodysize \d+ codesize (\d+)")
+WASM_FUNCTION = re.compile(r"Compiled function 0x\w+#(\d+) using (\w+), .* codesize (\d+)")
 
 
 def compiler(typescript: str = "typescript", lines: int = 5000) -> list[Word]:
@@ -65,14 +62,30 @@ def phases(log: str, title: str) -> dict[str, Phase]:
 def wasm_compiles(log: str) -> list[tuple[str, int, int]]:
     """The tier, function index and code size of --trace-wasm-compilation-times."""
     return [("wasm-" + tier.lower(), int(index), int(size))
-            for index, tier, _, size in WASM_FUNCTION.findall(log)]
+            for index, tier, size in WASM_FUNCTION.findall(log)]
 
 
-def code_sizes(log: Path, kinds: dict[str, str]) -> dict[str, list[int]]:
-    """The sizes in --log-code, by the tier that `kinds` gives for V8's number of a kind."""
-    sizes: dict[str, list[int]] = {tier: [] for tier in kinds.values()}
-    with log.open(errors="replace") as lines:
-        for fields in csv.reader(lines, quoting=csv.QUOTE_NONE):
-            if fields[0] == "code-creation" and fields[-1] in kinds:
-                sizes[kinds[fields[-1]]].append(int(fields[5]))
+def code_sizes(log: Path) -> dict[str, list[int]]:
+    """The sizes of the code in --log-code, by tier."""
+    tiers = {"~": "ignition", "^": "sparkplug", "+": "maglev", "*": "turbofan"}
+    sizes = defaultdict(list)
+    for line in log.read_text(errors="replace").splitlines():
+        fields = line.split(",")
+        if fields[0] == "code-creation" and (tier := tiers.get(fields[-1].rstrip("'"))):
+            sizes[tier].append(int(fields[5]))
     return sizes
+
+
+def assert_phases_match(target: Json, tier: str, logged: dict[str, Phase],
+                        figure: str = "alloc_bytes") -> None:
+    """Each phase is there, in its group, and nine in ten have the figure within 2%."""
+    seen = {phase["phase"]: phase for phase in target["phases"] if phase["tier"] == tier}
+    assert len(logged) > 20
+    assert {name: seen[name]["parent"] for name in logged} == {
+        name: phase.parent for name, phase in logged.items()}
+    off = {}
+    for name, phase in logged.items():
+        ours = seen[name][figure]["sum"] if figure == "alloc_bytes" else seen[name][figure]
+        if abs(ours - getattr(phase, figure)) > getattr(phase, figure) / 50:
+            off[name] = (ours, getattr(phase, figure))
+    assert len(off) <= len(logged) / 10, off

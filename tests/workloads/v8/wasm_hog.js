@@ -1,9 +1,9 @@
 // A small WebAssembly function that the optimising tier needs gigabytes for: every one of its
-// locals changes in every one of its nested loops. It runs until the compile ends it.
+// locals changes in every one of its nested loops. Run it under a memory limit.
 const { op, build, instantiate } = require('./wasm_builder');
 
-const LOCALS = 1500;
-const LOOPS = 1500;
+const LOCALS = 2000;
+const LOOPS = 2500;
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index).flat());
 
 const code = [
@@ -15,4 +15,4 @@ const code = [
 const { 0: hog } = instantiate(build([{ name: 'hog', locals: LOCALS, code }], 'generated'));
 
 for (let call = 0; call < 5000; call++) hog(1);
-setInterval(hog, 10, 1);
+setTimeout(() => {}, 60_000);

@@ -9,3 +9,4 @@ globalThis.modules = [
   build([adder(5)]),
 ].map(instantiate);
 console.log(modules.flatMap(Object.values).map((add) => add(10)).join(' '));
+process.exit(); // A natural end frees the modules, which a starved collector may not have read yet.

@@ -87,7 +87,7 @@ static int study_turbofan(struct v8_build *build)
 	while (printer && !strstr(printer->name, "10ArchOpcodeE"))
 		printer = symbols_next(&build->symbols, PRINT_OPCODE, printer);
 	if (name_table_find(&build->opcodes, build->image, printer) ||
-	    derive_assembler(build, GENERATOR "23AssembleDeoptimizerCallE", ORIGIN_ARG1,
+	    derive_assembler(build, GENERATOR "19AssembleInstructionE", ORIGIN_ARG1,
 			     &layout->generator_buffer, &layout->assembler_pc))
 		return -ENOTSUP;
 	hook_out_of_line_code(build);

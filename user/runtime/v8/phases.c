@@ -54,6 +54,8 @@ static const struct {
 	const char *function;
 	enum v8_phase group;
 } interludes[] = {
+	{V8_COMPILER "5TyperC", 0},
+	{V8_COMPILER "12PipelineData25GetTurboshaftPipelineDataE", 0},
 	{V8_COMPILER "19InstructionSequence20InstructionBlocksForE", 0},
 	{V8_COMPILER "22RegisterAllocationDataC", V8_GROUP_REGISTER_ALLOCATION},
 	{V8_COMPILER "29TopTierRegisterAllocationDataC", V8_GROUP_REGISTER_ALLOCATION},
@@ -108,16 +110,18 @@ struct scan {
 static void note_name(struct scan *scan, const char *name, uint64_t address)
 {
 	uint64_t offset = address - scan->layout->phase_names;
-	uint32_t group = 0;
+	uint32_t flags = 0;
 
 	scan->has_turboshaft_group |= !strcmp(name, group_names[V8_GROUP_TURBOSHAFT]);
 	if (strncmp(name, "V8.TF", 5) != 0 || offset >= V8_PHASE_OFFSET_LIMIT)
 		return;
 	for (size_t i = 0; i < COUNT_OF(openers); i++)
 		if (!strcmp(name, openers[i].phase))
-			group = openers[i].group;
+			flags = openers[i].group;
+	if (!strcmp(name, "V8.TFTurboshaftInstructionSelection"))
+		flags |= V8_PHASE_SETS_UP;
 	if (scan->count < V8_PHASE_LIMIT)
-		scan->layout->phases[scan->count] = offset << V8_PHASE_GROUP_BITS | group;
+		scan->layout->phases[scan->count] = offset << V8_PHASE_FLAG_BITS | flags;
 	scan->count++;
 }
 
@@ -172,7 +176,7 @@ static int find_phase_names(struct v8_build *build)
 
 	/* Node 22 has Turboshaft's phases, but leaves them in the group before. */
 	for (size_t i = 0; i < scan.count && !scan.has_turboshaft_group; i++)
-		if (scan.layout->phases[i] % (1 << V8_PHASE_GROUP_BITS) == V8_GROUP_TURBOSHAFT)
+		if ((scan.layout->phases[i] & V8_PHASE_GROUP) == V8_GROUP_TURBOSHAFT)
 			scan.layout->phases[i] -= V8_GROUP_TURBOSHAFT;
 	return 0;
 }
@@ -201,7 +205,7 @@ int v8_phase_name(const struct v8_build *build, uint64_t id, char *name, size_t 
 	if (zone < V8_PHASE_LIMIT)
 		return image_read_text(build->image,
 				       layout->phase_names +
-					       (layout->phases[zone] >> V8_PHASE_GROUP_BITS),
+					       (layout->phases[zone] >> V8_PHASE_FLAG_BITS),
 				       name, size);
 	if (pass < COUNT_OF(maglev_passes))
 		snprintf(name, size, "%s", maglev_passes[pass].name);

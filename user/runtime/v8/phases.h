@@ -7,6 +7,8 @@
 /* clang-format off */
 #define V8_PHASE_SYMBOLS \
 	"icudt", \
+	V8_COMPILER "5TyperC", \
+	V8_COMPILER "12PipelineData25GetTurboshaftPipelineDataE", \
 	V8_COMPILER "13CodeGeneratorC", \
 	V8_COMPILER "19InstructionSequence20InstructionBlocksForE", \
 	V8_COMPILER "22RegisterAllocationDataC", \

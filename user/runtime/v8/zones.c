@@ -119,17 +119,17 @@ static int add_zone_stats(const struct subject *subject, uint64_t address, uint6
 {
 	const struct reader_config *config = subject->config;
 	const struct v8_zone_layout *layout = &config->compile.zones;
-	struct v8_block stats, again, list;
-	uint64_t size;
+	struct v8_block stats, again;
+	uint64_t list[V8_LIVE_ZONE_LIMIT], size;
 
 	if (process_read(subject->process, address, &stats, sizeof(stats)))
 		return -EFAULT;
 	size = V8_WORD(&stats, layout->stats_end) - V8_WORD(&stats, layout->stats_begin);
 	if (size > sizeof(list) ||
-	    process_read(subject->process, V8_WORD(&stats, layout->stats_begin), &list, size))
+	    process_read(subject->process, V8_WORD(&stats, layout->stats_begin), list, size))
 		return -EFAULT;
 	for (size_t i = 0; i < size / 8; i++)
-		if (add_zone(subject, list.words[i], 0, sum))
+		if (add_zone(subject, list[i], 0, sum))
 			return -EFAULT;
 	*sum += V8_WORD(&stats, layout->stats_returned);
 
