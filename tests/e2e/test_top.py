@@ -100,7 +100,8 @@ def test_sorting_and_filtering(terminal, toy):
     watch(terminal, toy, size=(120, 24))
     terminal.expect(r"FUNCTION▲.*\n.*function0.*\n.*function1", "3", "<", "<")
     terminal.expect(r"FUNCTION▼.*\n.*function4.*\n.*function3", "r")
-    terminal.expect(r'FUNCTION.*\n.*function2.*\n(.*\n)*-- 1 of 1 with "ION2"', "/", "ION2", "Enter")
+    terminal.expect(r'FUNCTION.*\n.*function2.*\n(.*\n)*-- 1 of 1 with "ION2"',
+                    "/", "ION2", "Enter")
     terminal.expect('No row has "ION2q"', "/", "q")
     terminal.expect("-- 1 of 5 --", "Escape")
     terminal.expect("-- 5 of 5 --", "End")

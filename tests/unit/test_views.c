@@ -16,7 +16,7 @@
 #include "view/safe.h"
 #include "view/text.h"
 
-#define HOSTILE "a\033[2J\n\u202e漢字b"
+#define HOSTILE "a\033[2J\n\u202e\u202c漢字b"
 
 static void figures_have_three_digits(void **state)
 {
@@ -59,10 +59,10 @@ static void text_is_escaped_for_the_locale(void **state)
 {
 	(void)state;
 	setlocale(LC_CTYPE, "C");
-	assert_text(safe_text(HOSTILE), "a\\x1b[2J\\x0a\\u202e\\u6f22\\u5b57b");
+	assert_text(safe_text(HOSTILE), "a\\x1b[2J\\x0a\\u202e\\u202c\\u6f22\\u5b57b");
 	assert_text(text_shorten("abcdef", 4, false), "abc~");
 	setlocale(LC_CTYPE, "C.UTF-8");
-	assert_text(safe_text(HOSTILE), "a\\x1b[2J\\x0a\\u202e漢字b");
+	assert_text(safe_text(HOSTILE), "a\\x1b[2J\\x0a\\u202e\\u202c漢字b");
 	assert_text(safe_text("\xc2\x9b\xff\xc0\x80\xe6\xbc"), "\\u009b\\xff\\xc0\\x80\\xe6\\xbc");
 	assert_text(text_shorten("漢字漢字", 4, false), "漢…");
 	assert_text(text_shorten("漢字漢字", 4, true), "…字");

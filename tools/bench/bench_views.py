@@ -2,8 +2,8 @@
 
 A refresh is all that `top` does on a tick: it reads the maps, looks for findings, subtracts the
 last snapshot, and draws on a terminal of 200 by 60. It is the collector's CPU time, while the toy
-compiler holds that many functions and goes on compiling. A key only draws. `trace` follows `tsc` as it checks its own
-library.
+compiler holds that many functions and goes on compiling. A key only draws. `trace` follows `tsc`
+as it checks its own source.
 """
 import contextlib
 import fcntl

@@ -51,7 +51,7 @@ static uint64_t octave_upper(int octave)
 {
 	if (octave >= OCTAVES - 1)
 		return UNMEASURED - 1;
-	return octave ? 1ULL << (octave - 1) : 0;
+	return octave > 0 ? 1ULL << (octave - 1) : 0;
 }
 
 struct bar {

@@ -193,12 +193,12 @@ static void partition_at(struct listing *listing, ptrdiff_t low, ptrdiff_t nth)
 	struct entry *entries = listing->entries.items;
 	ptrdiff_t high = (ptrdiff_t)listing->entries.count - 1;
 
-	for (uint64_t random = 1; low < nth && nth <= high;) {
+	for (uint64_t random = 1; low < high && low < nth && nth <= high;) {
 		ptrdiff_t left = low, right = high;
 		struct entry pivot;
 
 		random = hash_word(random, high);
-		pivot = entries[low + random % (high - low + 1)];
+		pivot = entries[low + random % (high - low)];
 		while (left <= right) {
 			while (listing_compare(&entries[left], &pivot, listing) < 0)
 				left++;
@@ -248,6 +248,15 @@ bool listing_position(const struct listing *listing, uint64_t id, size_t *positi
 	return false;
 }
 
+static enum column_type type_of(const struct sheet_column *column)
+{
+	if (column->unit == UNIT_LOCATION || column->unit == UNIT_GENERATED)
+		return COLUMN_PATH;
+	if (column->unit == UNIT_FUNCTION || column->unit == UNIT_PLACE)
+		return COLUMN_NAME;
+	return is_text(column) ? COLUMN_TEXT : COLUMN_FIGURE;
+}
+
 void listing_set_columns(const struct listing *listing, struct table *table)
 {
 	const struct sheet_column *columns = listing->sheet->columns;
@@ -259,10 +268,7 @@ void listing_set_columns(const struct listing *listing, struct table *table)
 		column->title = columns[i].title;
 		column->drop = columns[i].drop;
 		column->least = columns[i].least;
-		if (columns[i].unit == UNIT_LOCATION || columns[i].unit == UNIT_GENERATED)
-			column->type = COLUMN_PATH;
-		else
-			column->type = is_text(&columns[i]) ? COLUMN_TEXT : COLUMN_FIGURE;
+		column->type = type_of(&columns[i]);
 	}
 	if (table->framed && order != NATURAL_ORDER) {
 		table->sorted = &table->columns[order];

@@ -125,9 +125,9 @@ void listing_add_heading(struct listing *listing, const struct target *target, c
 void *listing_own(struct listing *listing, void *block);
 #define LISTING_COPY(listing, row)                                                                 \
 	listing_own(listing, memcpy(must_alloc(sizeof(row)), &(row), sizeof(row)))
-/* Sets an entry's key, and compares two entries that have theirs. */
+/* Sets an entry's key, and compares two entries that have theirs; the context is the listing. */
 void listing_set_key(const struct listing *listing, struct entry *entry);
-int listing_compare(const void *left, const void *right, void *listing);
+int listing_compare(const void *left, const void *right, void *context);
 uint64_t hash_text(uint64_t hash, const char *text);
 
 #endif

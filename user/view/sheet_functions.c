@@ -48,6 +48,7 @@ struct site {
 	const struct deopt_row *deopt;
 	const char *kind;
 	const char *reason;
+	const char *action;
 	const struct place *at;
 	const struct place *outermost;
 	uint64_t count;
@@ -61,6 +62,7 @@ static const struct sheet_column deopt_columns[] = {
 	{"KIND", UNIT_TEXT, SITE(kind), 0, 5,
 	 "eager: a check failed; lazy: an assumption broke; osr: a tier-up"},
 	{"REASON", UNIT_TEXT, SITE(reason), 0, 15, "in the runtime's words"},
+	{"ACTION", UNIT_TEXT, SITE(action), 3, 16, "what becomes of the code, if the runtime says"},
 	{"FUNCTION", UNIT_FUNCTION, SITE(at), 0, 14, "the innermost frame"},
 	{"LOCATION", UNIT_LOCATION, SITE(at), 0, 14, location},
 	{"INLINED INTO", UNIT_PLACE, SITE(outermost), 2, 12, "the function whose code was left"},
@@ -86,6 +88,7 @@ static void list_sites_of(struct listing *listing, const struct target *target)
 			.deopt = deopt,
 			.kind = deopt_kind_names[deopt->kind],
 			.reason = deopt->reason,
+			.action = deopt->action,
 			.at = depth ? deopt->frames.items[0] : NULL,
 			.outermost = depth > 1 ? deopt->frames.items[depth - 1] : NULL,
 			.count = deopt->count,
@@ -131,7 +134,7 @@ static const struct sheet_column function_columns[] = {
 	 "times its code was left, but for tier-ups"},
 	{"CYCLES", UNIT_COUNT, FUNCTION_ROW(cycles), 6, 0, "compiles that a deopt then undid"},
 	{"TIER", UNIT_TEXT, FUNCTION_ROW(tier), 0, 11, "the compiler"},
-	{"FUNCTION", UNIT_FUNCTION, FUNCTION_ROW(at), 0, 16, "its name"},
+	{"FUNCTION", UNIT_FUNCTION, FUNCTION_ROW(at), 0, 22, "its name"},
 	{"LOCATION", UNIT_LOCATION, FUNCTION_ROW(at), 0, 16, location},
 	{"BAILOUT", UNIT_TEXT, FUNCTION_ROW(bailout), 8, 16, "why the compiler last gave up"},
 	{"GENERATED", UNIT_GENERATED, FUNCTION_ROW(at), 10, 30, generated},

@@ -114,7 +114,7 @@ struct code {
 
 static const struct sheet_column code_columns[] = {
 	{"BYTES", UNIT_BYTES, CODE(bytes.part), 0, 0, "of code emitted"},
-	{"SHARE", UNIT_SHARE, CODE(bytes), 0, 0, "of all the code in this table"},
+	{"SHARE", UNIT_SHARE, CODE(bytes), 0, 0, "of the tier's code"},
 	{"COUNT", UNIT_COUNT, CODE(count), 0, 0, "instructions or ranges; without tags, compiles"},
 	{"MEAN", UNIT_BYTES, CODE(mean_bytes), 1, 0, "BYTES over COUNT"},
 	{"TIER", UNIT_TEXT, CODE(tier), 0, 13, "the compiler"},
@@ -130,31 +130,52 @@ static bool has_tags(const struct target *target, const char *tier)
 	return false;
 }
 
-/* A tier whose code has no tags gets one row for all of it. */
-static void list_code(struct listing *listing)
+static int by_tier(const void *left, const void *right)
 {
-	ARRAY(struct code) rows = {0};
-	uint64_t whole = 0;
+	return strcmp(((const struct code *)left)->tier, ((const struct code *)right)->tier);
+}
 
-	ARRAY_FOR_EACH(target, &listing->scope->runtimes) {
-		ARRAY_FOR_EACH(row, &(*target)->code)
-			*ARRAY_ADD(&rows) = (struct code){row->tier, row->tag, row->count,
-							  .bytes.part = row->bytes};
-		ARRAY_FOR_EACH(tier, &(*target)->tiers)
-			if (tier->code_bytes.count && !has_tags(*target, tier->tier))
-				*ARRAY_ADD(&rows) =
-					(struct code){tier->tier, "(all)", tier->code_bytes.count,
-						      .bytes.part = tier->code_bytes.sum};
-	}
-	listing_own(listing, rows.items);
-	ARRAY_FOR_EACH(row, &rows)
-		whole += figure_or_zero(row->bytes.part);
-	ARRAY_FOR_EACH(row, &rows) {
+/* Lists the first row and the next ones of its tier. Returns how many they are. */
+static size_t list_tier_code(struct listing *listing, struct code *rows, size_t limit)
+{
+	uint64_t whole = 0;
+	size_t count = 0;
+
+	for (; count < limit && rows[count].tier == rows->tier; count++)
+		whole += figure_or_zero(rows[count].bytes.part);
+	for (struct code *row = rows; row < rows + count; row++) {
 		row->bytes.whole = whole;
 		row->mean_bytes = row->count ? row->bytes.part / row->count : UNMEASURED;
 		listing_add(listing, NULL, row, hash_text(hash_text(0, row->tier), row->tag),
 			    row->bytes.part);
 	}
+	return count;
+}
+
+/* A tier whose code has no tags gets one row for all of it. */
+static void list_code_of(struct listing *listing, const struct target *target)
+{
+	ARRAY(struct code) rows = {0};
+
+	ARRAY_FOR_EACH(row, &target->code)
+		*ARRAY_ADD(&rows) =
+			(struct code){row->tier, row->tag, row->count, .bytes.part = row->bytes};
+	ARRAY_FOR_EACH(tier, &target->tiers)
+		if (tier->code_bytes.count && !has_tags(target, tier->tier))
+			*ARRAY_ADD(&rows) =
+				(struct code){tier->tier, "(all)", tier->code_bytes.count,
+					      .bytes.part = tier->code_bytes.sum};
+	if (!rows.items)
+		return;
+	qsort(listing_own(listing, rows.items), rows.count, sizeof(*rows.items), by_tier);
+	for (size_t first = 0; first < rows.count;)
+		first += list_tier_code(listing, rows.items + first, rows.count - first);
+}
+
+static void list_code(struct listing *listing)
+{
+	ARRAY_FOR_EACH(target, &listing->scope->runtimes)
+		list_code_of(listing, *target);
 }
 
 const struct sheet code_sheet = {

@@ -165,6 +165,7 @@ void summary_threads(struct page *page, const struct target *target)
 	struct table table = {.columns = {
 				      {.title = "TID"},
 				      {.title = "CPU"},
+				      {.title = "CPU WAIT"},
 				      {.title = "ROLE", .type = COLUMN_TEXT},
 				      {.title = "THREAD", .type = COLUMN_TEXT},
 			      }};
@@ -180,6 +181,7 @@ void summary_threads(struct page *page, const struct target *target)
 		char *tid = must_format("%d", threads[i].tid);
 
 		table_add(&table, (const char *[]){tid, DURATION(threads[i].cpu_ns),
+						   DURATION(threads[i].runqueue_ns),
 						   roles[threads[i].role], threads[i].name});
 		free(tid);
 	}

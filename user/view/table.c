@@ -96,10 +96,17 @@ static void lay_out(const struct table *table, int room, int *widths)
 	}
 }
 
+static bool ends_best(const struct column *column, const char *cell)
+{
+	if (column->type == COLUMN_NAME)
+		return cell[strcspn(cell, ".:(")] == '.' || strstr(cell, "::");
+	return column->type == COLUMN_PATH;
+}
+
 static void draw_cell(struct page *page, const struct column *column, int width, enum style style,
 		      const char *cell)
 {
-	char *text = text_shorten(cell, width, column->type == COLUMN_PATH);
+	char *text = text_shorten(cell, width, ends_best(column, cell));
 	int padding = width - text_width(text);
 	int before = column->type == COLUMN_FIGURE ? padding : 0;
 

@@ -9,6 +9,7 @@
 enum column_type {
 	COLUMN_FIGURE, /* on the right, and never cut */
 	COLUMN_TEXT,   /* cut at its end */
+	COLUMN_NAME,   /* cut at its start if it is qualified, as java.util.List::get */
 	COLUMN_PATH,   /* cut at its start */
 };
 

@@ -151,18 +151,19 @@ static void forget_thread(struct trace *trace, struct thread *thread)
 static struct thread *find_thread(struct trace *trace, const struct event *event, int lane)
 {
 	struct thread_key key = {event->pid, event->tid + lane * LANE_STEP};
+	unsigned int hash = hash_word(key.pid, (uint64_t)key.tid << 32);
 	const char *name = event->thread ? event->thread : "thread";
 	struct thread *thread;
 	char *lane_name;
 
-	HASH_FIND(hh, trace->threads, &key, sizeof(key), thread);
+	HASH_FIND_BYHASHVALUE(hh, trace->threads, &key, sizeof(key), hash, thread);
 	if (thread)
 		return thread;
 	if (HASH_COUNT(trace->threads) == THREAD_LIMIT)
 		forget_thread(trace, trace->threads);
 	thread = must_alloc(sizeof(*thread));
 	thread->key = key;
-	HASH_ADD(hh, trace->threads, key, sizeof(key), thread);
+	HASH_ADD_BYHASHVALUE(hh, trace->threads, key, sizeof(key), hash, thread);
 	lane_name = must_format("%s %d, overlapping work", name, event->tid);
 	write_name(trace, "process_name", key, event->comm);
 	write_name(trace, "thread_name", key, lane ? lane_name : name);
@@ -309,16 +310,17 @@ static void take_names(struct compile *compile, const struct event *event)
 static struct compile *find_compile(struct trace *trace, const struct event *event)
 {
 	struct compile_key key = {event->compile, event->pid};
+	unsigned int hash = hash_word(key.pid, key.compile);
 	struct compile *compile;
 
-	HASH_FIND(hh, trace->compiles, &key, sizeof(key), compile);
+	HASH_FIND_BYHASHVALUE(hh, trace->compiles, &key, sizeof(key), hash, compile);
 	if (compile)
 		return compile;
 	if (HASH_COUNT(trace->compiles) == COMPILE_LIMIT)
 		forget_compile(trace, trace->compiles);
 	compile = must_alloc(sizeof(*compile));
 	compile->key = key;
-	HASH_ADD(hh, trace->compiles, key, sizeof(key), compile);
+	HASH_ADD_BYHASHVALUE(hh, trace->compiles, key, sizeof(key), hash, compile);
 	return compile;
 }
 
@@ -447,6 +449,7 @@ static void add_deopt(struct trace *trace, const struct event *event)
 		json_array_append_new(frames, json_string(PLACE(*frame)));
 	set(args, "kind", json_string(deopt_kind_names[deopt->kind]));
 	set(args, "reason", text_value(deopt->reason));
+	set(args, "action", text_value(deopt->action));
 	set(args, "tier", text_value(event->tier));
 	set(args, "frames", frames);
 	write_instant(trace,
