@@ -54,8 +54,7 @@ void hotspot_read_code_cache(const struct vm *vm, struct code_cache *cache)
 	for (uint32_t i = 0; i < count; i++)
 		if (!heap_add(vm, vm_word(vm, heaps + i * sizeof(uint64_t)), &now))
 			return;
-	/* The VM also throws the switch as it exits. */
-	now.compiler_off = now.full_count && compiler_switch &&
-			   vm_get(vm->process, &state, compiler_switch) && state != COMPILER_RUNS;
+	now.compiler_off = compiler_switch && vm_get(vm->process, &state, compiler_switch) &&
+			   state != COMPILER_RUNS;
 	*cache = now;
 }

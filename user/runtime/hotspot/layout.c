@@ -6,6 +6,8 @@
 #include "runtime/hotspot/hotspot.h"
 #include "runtime/hotspot/vmstructs.h"
 
+#define OLDEST_MAJOR 17U
+
 struct lookup {
 	const struct symbols *entries;
 	const char *missing; /* the first entry that was not found */
@@ -145,6 +147,9 @@ int hotspot_find_layout(struct subject *subject)
 	find_methods(&lookup, &vm->config->layout);
 	find_tasks(&lookup, &vm->config->layout, vm->major);
 	find_code(&lookup, &vm->config->layout);
+	if (vm->major && vm->major < OLDEST_MAJOR)
+		return fail(-ENOTSUP, "OpenJDK %u is too old; it takes %u or later", vm->major,
+			    OLDEST_MAJOR);
 	if (lookup.missing)
 		return fail(-ENOTSUP, "this VM does not describe %s; OpenJDK 17, 21 and 25 do",
 			    lookup.missing);
