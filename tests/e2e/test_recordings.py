@@ -49,7 +49,7 @@ def test_report_needs_no_root(text, tmp_path):
     jq('.note = {"by": [1, {"schema": 9}]} | .targets[].functions[].mine = [[]]'),
     lambda text: "\ufeff" + text.replace("\n", "\r\n") + "\r\n\r\n",
     lambda text: re.sub(r'("compiles":\d+)', r"\1.0e0", text),
-    lambda text: re.sub(r'(\d)Z"', r'\1+00:00"', text),
+    lambda text: re.sub(r'T([\d:.]+)Z"', r' \1+00:00"', text),
     lambda text: gzip.compress(text.encode()),
 ], ids=["jq", "compact", "sorted", "more keys", "windows", "floats", "zone", "gzip"])
 def test_an_edited_recording_reads_the_same(text, tmp_path, edit):

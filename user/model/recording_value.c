@@ -68,7 +68,8 @@ static bool token_date(const struct token *token, uint64_t *ns)
 
 	if (token->type != TOKEN_STRING || !terminate(token, text))
 		return false;
-	rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &parts);
+	rest = strptime(text, "%F", &parts);
+	rest = rest && (*rest == 'T' || *rest == ' ') ? strptime(rest + 1, "%T", &parts) : NULL;
 	if (!rest)
 		return false;
 	if (*rest == '.') {
