@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, JITSNOOP, WORKLOADS, Stat, jitsnoop, record, row, run, runtime
+from harness import BUILD, JITSNOOP, WORKLOADS, Stat, jitsnoop, record, row, run, runtime, subject
 
 TOY = BUILD / "toy"
 WORK = ["compiles=200", "phases=4", "depth=2", "names=4", "deopts=1", "bailout_every=5"]
@@ -169,6 +169,17 @@ def test_the_gate_catches_slower_phases_and_new_deopts(tmp_path):
     assert re.search(r"phase0 +time .*over the limit", shown)
     assert re.search(r"inlined .*deopts +0 +\d+ +new", shown)
     assert "New findings\ndeopt-loop" in shown
+
+
+@pytest.mark.full
+def test_the_gate_passes_a_repeated_run_of_tsc_and_fails_one_without_maglev(tmp_path):
+    (tmp_path / "a.ts").write_text("export const title = document.title;\n")
+    old, again, changed = (
+        record([runtime("node-24"), *flags, subject("typescript") / "bin" / "tsc", "--noEmit",
+                "a.ts"], cwd=tmp_path).recording for flags in ([], [], ["--no-maglev"]))
+    assert "over the limit" not in diff(tmp_path, old, again, "--fail-over", "10").stdout
+    assert re.search(r"turbofan +compiles .*over the limit",
+                     diff(tmp_path, old, changed, "--fail-over", "10", status=1).stdout)
 
 
 def test_moved_lines_and_folders_are_no_change(text, tmp_path):
