@@ -28,9 +28,8 @@ VERIFIED_ONCE int read_step(struct hit *hit, struct reader_config *config, __u64
 
 	if (!hit || !config)
 		return 0;
-	compile = compile_find(hit, hit->own.compile.current);
-	/* The job may have moved on to another thread. */
-	if (!compile || compile->tid != hit->tid)
+	compile = v8_current(hit);
+	if (!compile)
 		return 0;
 	generator = first + config->compile.generator_buffer;
 
@@ -39,10 +38,7 @@ VERIFIED_ONCE int read_step(struct hit *hit, struct reader_config *config, __u64
 		hit->own.compile.current = 0;
 		return v8_stage_end(hit, config, compile, UNKNOWN);
 	case V8_HOOK_ZONE_MADE:
-		v8_job_wake(compile);
-		v8_zone_made(hit, config, compile, first, second);
-		v8_job_rest(compile);
-		return 0;
+		return v8_zone_made(hit, config, compile, first, second);
 	case V8_HOOK_INTERLUDE:
 		return v8_interlude(hit, config, compile, hit->arg);
 	case V8_HOOK_MAGLEV_PASS:

@@ -71,7 +71,7 @@ VERIFIED_ONCE int v8_code_done(struct hit *hit, struct reader_config *config, __
 	}
 
 	/* Regular expressions and wrappers pass here too. */
-	compile = compile_find(hit, hit->own.compile.current);
+	compile = v8_current(hit);
 	if (!compile || compile->code_bytes != UNKNOWN ||
 	    v8_part(compile)->stage == V8_STAGE_PREPARE)
 		return 0;

@@ -32,22 +32,6 @@ static __always_inline __u64 v8_job_timer(const struct hit *hit, const struct re
 	return V8_WORD(&hit->own.compile.job, config->compile.job_timers + stage) * 1000;
 }
 
-/*
- * Between hits, a job in one of the two short stages must look paused to the collector, since it
- * may well be waiting by then. A hit that needs its clock wakes it, and rests it again.
- */
-static __always_inline void v8_job_wake(struct compile *compile)
-{
-	if (v8_part(compile)->job)
-		compile->resumed_ns = v8_part(compile)->stage_began_ns;
-}
-
-static __always_inline void v8_job_rest(struct compile *compile)
-{
-	if (v8_part(compile)->stage != V8_STAGE_EXECUTE)
-		compile->resumed_ns = 0;
-}
-
 /* Ends the stage that is open, `length_ns` after its start or else now. */
 VERIFIED_ONCE int v8_stage_end(struct hit *hit, struct reader_config *config,
 			       struct compile *compile, __u64 length_ns)

@@ -93,10 +93,12 @@ VERIFIED_ONCE int v8_zone_made(struct hit *hit, struct reader_config *config,
 		group = 0;
 	else if (!own->job && group < V8_GROUP_WASM_OPTIMIZATION)
 		group = V8_GROUP_WASM_OPTIMIZATION;
+	v8_job_wake(compile);
 	v8_between_phases(hit, config, compile, group);
 	own->sets_up = entry & V8_PHASE_SETS_UP;
 	if (group != V8_GROUP_FINALIZE_CODE)
 		phase_begin(hit, compile, V8_PHASE_FIRST_ZONE + index);
+	v8_job_rest(compile);
 	return 0;
 }
 

@@ -107,7 +107,7 @@ VERIFIED_ONCE int v8_wasm_end(struct hit *hit, struct reader_config *config, __u
 
 	if (!hit || !config)
 		return 0;
-	compile = compile_find(hit, hit->own.compile.current);
+	compile = v8_current(hit);
 	if (!compile || compile->tier != V8_WASM_TURBOFAN ||
 	    (v8_part(compile)->zone_stats && v8_part(compile)->zone_stats != zone_stats))
 		return 0;

@@ -30,6 +30,8 @@ def assert_compiles_match(stat):
                         for function in stat.target["functions"]
                         if function["bailout"] == "Discarded before it was installed")
     assert logged.total() > 10
+    for tier in stat.target["tiers"]:
+        assert not tier["wait_ns"] or tier["wait_ns"]["max"] < stat.recording["duration_ns"]
     assert (logged - seen).total() <= logged.total() / 100, logged - seen
     assert (seen - logged - discarded).total() <= logged.total() / 100, seen - logged
 
