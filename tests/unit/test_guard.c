@@ -6,16 +6,16 @@
 
 #include <bpf/bpf.h>
 #include <cmocka.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/utsname.h>
-#include <unistd.h>
+
+#undef fail /* cmocka's */
 
 #include "hold.skel.h"
 #include "model/failure.h"
 #include "probe/kernel.h"
 #include "probe/program.h"
 #include "runtime/runtime.h"
+#include "target/x86.h"
 
 static int load(const void *(*bytes)(size_t *size), enum link_mode mode)
 {
@@ -64,22 +64,16 @@ static void one_without_the_guard_is_refused(void **state)
 	assert_non_null(strstr(failure(), "lacks its guard"));
 }
 
+/* What emit_priv_frame_ptr() in the kernel's x86 JIT puts at the start of such a program. */
+__asm__(".pushsection .rodata; prologue: push %rbp; movabs $0x1122334455667788, %r9;"
+	"prologue_middle: add %gs:0x1234, %r9; prologue_end: .popsection");
+extern const uint8_t prologue[], prologue_middle[], prologue_end[];
+
 static void the_per_cpu_stack_is_recognised(void **state)
 {
-	const struct bpf_insn deep_frame[] = {
-		{.code = BPF_ST | BPF_MEM | BPF_DW, .dst_reg = BPF_REG_10, .off = -128},
-		{BPF_LDX | BPF_MEM | BPF_DW, .src_reg = BPF_REG_10, .off = -128},
-		{.code = BPF_JMP | BPF_EXIT},
-	};
-	int fd = bpf_prog_load(BPF_PROG_TYPE_KPROBE, "deep", "Dual BSD/GPL", deep_frame,
-			       COUNT_OF(deep_frame), NULL);
-	struct utsname system;
-
 	(void)state;
-	uname(&system);
-	assert_true(fd > 0);
-	assert_int_equal(program_runs_on_shared_stack(fd), strverscmp(system.release, "6.13") >= 0);
-	close(fd);
+	assert_true(x86_uses_per_cpu_stack(prologue, prologue_end - prologue));
+	assert_false(x86_uses_per_cpu_stack(prologue, prologue_middle - prologue));
 }
 
 int main(void)

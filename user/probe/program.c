@@ -33,7 +33,8 @@ static bool has_tail_call(const struct bpf_program *program)
 	return false;
 }
 
-bool program_runs_on_shared_stack(int fd)
+/* The kernel shows its machine code only to those who may see its addresses. */
+static bool runs_on_shared_stack(int fd)
 {
 	struct bpf_prog_info sizes = {0}, info = {0};
 	__u32 info_size = sizeof(info);
@@ -76,7 +77,7 @@ static int load(struct bpf_object *object, const char *name, const struct maps *
 	if (error)
 		return fail(error, "the kernel refuses the BPF program %s (%s): -v shows its log",
 			    name, strerror(-error));
-	if (program_runs_on_shared_stack(bpf_program__fd(only)))
+	if (runs_on_shared_stack(bpf_program__fd(only)))
 		return fail(-ENOTSUP,
 			    "this kernel runs uprobe programs on a per-CPU stack despite our "
 			    "guard, which could crash it: use a newer jitsnoop");

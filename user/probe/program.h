@@ -21,9 +21,6 @@ int program_load(struct program *program, const struct maps *maps, enum link_mod
 void program_load_early(struct program *program, const struct maps *maps, enum link_mode mode);
 void program_close(struct program *program);
 
-/* False also where the kernel hides a program's machine code, with its own addresses. */
-bool program_runs_on_shared_stack(int fd);
-
 /* A program that does nothing and has no stack. Close it. */
 int program_load_empty(enum link_mode mode);
 
