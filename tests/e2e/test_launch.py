@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import JITSNOOP, Process, Stat, jitsnoop, record, run, wait_until
+from harness import JITSNOOP, ROOT, WORKLOADS, Process, Stat, jitsnoop, record, run, wait_until
 from toy import BARE_TOY, TOY, TOY_LIBRARY, printed_compiles, seen_compiles, seen_in_intervals
 
 
@@ -55,6 +55,15 @@ def test_signals_reach_the_command_once():
     script = ("trap 'echo urgent' URG; trap 'echo user' USR1; "
               "kill -URG $$; kill -USR1 $$; /bin/true; echo done")
     assert record(["sh", "-c", script]).stdout == "urgent\nuser\ndone\n"
+
+
+@pytest.mark.parametrize("through", [[], ["sh", "-c", '"$0"; exit $?']], ids=["first", "child"])
+def test_leak_sanitizer_still_works(tmp_path, through):
+    """It needs ptrace for itself."""
+    run("gcc", "-fsanitize=address", "-D_GNU_SOURCE", f"-I{ROOT}", f"-I{ROOT}/usdt", "-o",
+        tmp_path / "toy", *(WORKLOADS / "toy").glob("*.c"))
+    stat = record([*through, tmp_path / "toy"])
+    assert "LeakSanitizer" not in stat.stderr and seen_compiles(stat.recording).total() == 100
 
 
 def test_job_control():

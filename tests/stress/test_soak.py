@@ -48,7 +48,7 @@ def check_flat(name, footprints):
 def logged_compiles(folder):
     node = v8_logs.optimized((folder / "node").read_text())
     return Counter({
-        "v8": sum(count for (tier, _), count in node.items() if tier == "turbofan"),
+        "v8": node.total(),
         "hotspot": java.Log(folder / "java").compiles.total(),
         "dart": len(re.findall(r"Compiling (?:osr )?(?:optimized )?function",
                                (folder / "dart").read_text())),
@@ -72,7 +72,7 @@ def test_soak(tmp_path):
             launching.send(line)
             launching.wait_for("round\n", rounds := rounds + 1)
             logged += logged_compiles(tmp_path)
-            time.sleep(5)
+            time.sleep(10)
             footprints["launching"].append(launching.footprint())
             footprints["discovering"].append(discovering.footprint())
         scrape = launching.scrape()
@@ -81,7 +81,7 @@ def test_soak(tmp_path):
     def succeeded(**labels):
         return (scrape.sum("compiles_total", **labels)
                 - scrape.sum("compile_failures_total", **labels))
-    seen = {"v8": scrape.sum("compiles_total", tier="turbofan"),
+    seen = {"v8": sum(scrape.sum("compiles_total", tier=tier) for tier in ("maglev", "turbofan")),
             "hotspot": succeeded(runtime="hotspot"),
             "dart": scrape.sum("compiles_total", runtime="dart")}
     print(f"\n{3 * rounds} processes; compiles in their logs: {dict(logged)}; counted: {seen}")

@@ -45,7 +45,8 @@ static void probes_slide_only_where_it_changes_nothing(void **state)
 
 	(void)state;
 	assert_int_equal(image_open(open("/proc/self/exe", O_RDONLY), &image), 0);
-	assert_int_equal(symbols_select(&symbols, image, (const char *[]){"site_r", "site_"}, 2), 0);
+	assert_int_equal(symbols_select(&symbols, image, (const char *[]){"site_r", "site_"}, 2),
+			 0);
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		const struct symbol *function = symbols_exact(&symbols, cases[i].name);
 

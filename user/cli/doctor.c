@@ -33,7 +33,8 @@ static int load_readers(void)
 	int error = maps_create(&maps, &(struct maps_setup){.max_targets = 1, .max_functions = 1});
 
 	for (size_t row = 0; row < runtime_count && error >= 0; row++) {
-		struct program reader = {.name = runtimes[row]->name, .bytes = runtimes[row]->reader};
+		struct program reader = {.name = runtimes[row]->name,
+					 .bytes = runtimes[row]->reader};
 
 		error = program_load(&reader, &maps,
 				     kernel_has_multi_links() ? LINK_MULTI : LINK_PERF);

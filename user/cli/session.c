@@ -86,7 +86,7 @@ static void catch_signals(struct session *session)
 	signal(SIGCHLD, SIG_DFL);
 }
 
-static bool on_hold(void *session, pid_t pid, enum hold hold)
+static enum answer on_hold(void *session, pid_t pid, enum hold hold)
 {
 	return follower_on_hold(((struct session *)session)->follower, pid, hold);
 }

@@ -35,6 +35,7 @@ static void examine(struct binary *binary, struct image *image)
 		else if (runtimes[i]->explain && !binary->why_not)
 			binary->why_not = runtimes[i]->explain(image);
 	}
+	binary->checks_leaks = image_exports(image, "__lsan_do_leak_check");
 	if (binary->runtimes) {
 		binary->image = image;
 		return;

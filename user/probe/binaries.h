@@ -18,6 +18,7 @@ struct binary {
 	const char *why_not;   /* from a runtime's explain() */
 	uint64_t
 		loader_hook; /* in a dynamic loader: the file offset that it calls at each change */
+	bool checks_leaks;   /* it holds LeakSanitizer */
 	void *shared[RUNTIME_LIMIT];
 	unsigned int users;
 	uint64_t used_ns;

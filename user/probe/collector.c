@@ -13,6 +13,7 @@
 #define BUSY_FOR_NS (400 * NS_PER_MS)
 #define BINARY_LIFE_NS (30 * NS_PER_SECOND)
 #define EXITED_KEPT 64
+#define EXITED_KEPT_BESIDE_LISTENER 8 /* which has taken their totals, and runs for months */
 
 static const char *const lost_names[LOST_CAUSE_COUNT] = {
 	[LOST_TIER_LIMIT] = "tier_limit",
@@ -117,8 +118,8 @@ static void describe(struct probed *target, uint64_t now_ns)
 void collector_fold_exited(struct collector *collector)
 {
 	struct target *exited = collector->exited.items;
-	size_t excess =
-		collector->exited.count > EXITED_KEPT ? collector->exited.count - EXITED_KEPT : 0;
+	size_t kept = collector->setup.listener.on_exit ? EXITED_KEPT_BESIDE_LISTENER : EXITED_KEPT;
+	size_t excess = collector->exited.count > kept ? collector->exited.count - kept : 0;
 
 	for (size_t i = 0; i < excess; i++) {
 		for (size_t row = 0; row < runtime_count; row++)
@@ -171,6 +172,7 @@ static void update(struct collector *collector)
 			if (watch->targets[row])
 				retire(watch->targets[row]);
 		watch_free(watch);
+		collector->has_freed = true;
 	}
 	if (!collector->setup.uses_intervals)
 		collector_fold_exited(collector);
@@ -286,8 +288,8 @@ int collector_new(struct event_base *events, const struct collector_setup *setup
 	collector->start_ns = clock_ns(CLOCK_MONOTONIC);
 	collector->start_real_ns = clock_ns(CLOCK_REALTIME);
 	for (size_t row = 0; row < runtime_count; row++)
-		collector->readers[row] =
-			(struct program){.name = runtimes[row]->name, .bytes = runtimes[row]->reader};
+		collector->readers[row] = (struct program){.name = runtimes[row]->name,
+							   .bytes = runtimes[row]->reader};
 
 	error = kernel_check();
 	if (!error)

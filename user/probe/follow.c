@@ -133,10 +133,29 @@ static void start_watch(struct follower *follower, struct watch *former, pid_t p
 	probe_loader(follower, watch);
 }
 
-bool follower_on_hold(struct follower *follower, pid_t pid, enum hold hold)
+/*
+ * LeakSanitizer uses ptrace at the exit, and fails the program if we do too. So such a process is
+ * let go once its first libraries are in: the loader calls its hook before and after them.
+ */
+static enum answer on_signalled(struct follower *follower, struct watch *watch, pid_t pid)
+{
+	struct loader_probe *probe;
+
+	ring_buffer__consume(follower->ring);
+	probe = find_probe(follower, pid);
+	if (!probe || !probe->signals_due)
+		return ANSWER_GO_ON;
+	probe->signals_due--;
+	if (!watch || ++watch->loader_calls != 2 || !watch->survey.checks_leaks)
+		return ANSWER_SWALLOW;
+	forget_probe(follower, probe);
+	watch->polled = true;
+	return ANSWER_LET_GO;
+}
+
+enum answer follower_on_hold(struct follower *follower, pid_t pid, enum hold hold)
 {
 	struct watch *watch = watch_find(follower->collector, pid);
-	struct loader_probe *probe;
 
 	switch (hold) {
 	case HOLD_FORK:
@@ -150,12 +169,7 @@ bool follower_on_hold(struct follower *follower, pid_t pid, enum hold hold)
 			watch_rescan(watch);
 		break;
 	case HOLD_SIGNALLED:
-		ring_buffer__consume(follower->ring);
-		probe = find_probe(follower, pid);
-		if (!probe || !probe->signals_due)
-			return false;
-		probe->signals_due--;
-		return true;
+		return on_signalled(follower, watch, pid);
 	case HOLD_EXIT:
 		forget_probe(follower, find_probe(follower, pid));
 		/* fall through */
@@ -164,7 +178,7 @@ bool follower_on_hold(struct follower *follower, pid_t pid, enum hold hold)
 			collector_settle(watch, hold == HOLD_EXIT);
 		break;
 	}
-	return false;
+	return ANSWER_GO_ON;
 }
 
 void follower_free(struct follower *follower)

@@ -47,6 +47,7 @@ static int examine(struct survey *survey, struct binaries *binaries, const struc
 	/* A JIT may map its own code from a file, and a library may be gone by now. */
 	if (error)
 		return error == -ENOEXEC ? 0 : error;
+	survey->checks_leaks |= binary->checks_leaks;
 	if (binary->why_not)
 		survey->why_none = binary->why_not;
 	if (binary->loader_hook && !survey->loader_hook) {

@@ -39,6 +39,7 @@ struct survey {
 	const char *why_none;  /* from a module that knows a file as its runtime's kin */
 	struct mapping loader; /* the dynamic loader's; without its path */
 	uint64_t loader_hook;  /* 0 if there is none */
+	bool checks_leaks;
 	ARRAY(struct mapping) examined;
 	char (*configs)[READER_CONFIG_SIZE]; /* survey_take()'s */
 };

@@ -44,6 +44,7 @@ struct watch {
 	bool waiting;	     /* for a module to be ready */
 	uint64_t ended_ns;   /* 0 while it runs */
 	uint64_t scanned_at_cpu_ns;
+	unsigned int loader_calls;
 	struct watch *next_ended;
 	UT_hash_handle hh;
 };

@@ -110,14 +110,15 @@ static void notify(const struct launch *launch, struct notice notice)
 	send(launch->tracer_end, &notice, sizeof(notice), MSG_NOSIGNAL);
 }
 
-static bool hold(const struct launch *launch, pid_t pid, enum hold why)
+static enum answer hold(const struct launch *launch, pid_t pid, enum hold why)
 {
-	bool answer = false;
+	enum answer answer = ANSWER_GO_ON;
 
 	if (__atomic_load_n(&launch->released, __ATOMIC_ACQUIRE))
-		return false;
+		return answer;
 	notify(launch, (struct notice){NOTICE_HOLD, pid, why});
-	return recv(launch->tracer_end, &answer, sizeof(answer), 0) > 0 && answer;
+	recv(launch->tracer_end, &answer, sizeof(answer), 0);
+	return answer;
 }
 
 static struct tracee *meet(struct launch *launch, pid_t tid)
@@ -149,21 +150,31 @@ static void forget(struct launch *launch, pid_t tid)
 	free(tracee);
 }
 
+static void serve_signal(struct launch *launch, const struct tracee *tracee, int signal)
+{
+	enum answer answer = ANSWER_GO_ON;
+	siginfo_t about;
+
+	if (signal == HOLD_SIGNAL && !ptrace(PTRACE_GETSIGINFO, tracee->tid, 0, &about) &&
+	    about.si_code == SI_KERNEL)
+		answer = hold(launch, tracee->pid, HOLD_SIGNALLED);
+	ptrace(answer == ANSWER_LET_GO ? PTRACE_DETACH : PTRACE_CONT, tracee->tid, 0,
+	       answer == ANSWER_GO_ON ? (long)signal : 0);
+	if (answer == ANSWER_LET_GO)
+		forget(launch, tracee->tid);
+}
+
 static void serve_stop(struct launch *launch, pid_t tid, int signal, int event)
 {
 	unsigned long former = tid;
 	struct tracee *tracee;
-	siginfo_t about;
 
 	HASH_FIND_INT(launch->tracees, &tid, tracee);
 	if (!tracee)
 		tracee = meet(launch, tid);
 	switch (event) {
 	case 0:
-		if (signal == HOLD_SIGNAL && !ptrace(PTRACE_GETSIGINFO, tid, 0, &about) &&
-		    about.si_code == SI_KERNEL && hold(launch, tracee->pid, HOLD_SIGNALLED))
-			signal = 0;
-		ptrace(PTRACE_CONT, tid, 0, (long)signal);
+		serve_signal(launch, tracee, signal);
 		return;
 	case PTRACE_EVENT_STOP:
 		/* Job control: it stays stopped until a SIGCONT, as it would without us. */
@@ -199,8 +210,7 @@ static void *trace(void *argument)
 		return NULL;
 	}
 	/* WNOWAIT leaves a signal with its thread, which then still gets it if we die. */
-	while (!waitid(P_ALL, 0, &change, WEXITED | WNOWAIT | __WALL | __WNOTHREAD) ||
-	       errno == EINTR) {
+	while (!waitid(P_ALL, 0, &change, WEXITED | WNOWAIT | __WALL) || errno == EINTR) {
 		pid_t tid = change.si_pid;
 		int status;
 
@@ -220,7 +230,7 @@ static void *trace(void *argument)
 static struct notice serve_notice(struct launch *launch)
 {
 	struct notice notice = {NOTICE_FAILED, 0, EINTR};
-	bool answer;
+	enum answer answer;
 
 	if (recv(launch->main_end, &notice, sizeof(notice), 0) < 0)
 		return notice;

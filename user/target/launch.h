@@ -22,10 +22,17 @@ enum hold {
 	HOLD_EXIT,	  /* its memory can still be read */
 };
 
+/* These matter only after HOLD_SIGNALLED. */
+enum answer {
+	ANSWER_GO_ON,
+	ANSWER_SWALLOW, /* the signal */
+	ANSWER_LET_GO,	/* swallow it, and never hold that thread or its descendants again */
+};
+
 struct launch_listener {
 	void *context;
-	/* The thread goes on when this returns. For HOLD_SIGNALLED, true swallows the signal. */
-	bool (*on_hold)(void *context, pid_t pid, enum hold hold);
+	/* The thread goes on when this returns. */
+	enum answer (*on_hold)(void *context, pid_t pid, enum hold hold);
 	void (*on_exit)(void *context);
 };
 
