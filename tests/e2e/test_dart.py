@@ -169,6 +169,27 @@ def test_places_and_frames(name):
     assert row(target["functions"], function="careful", tier="optimized")["bailout"] is None
 
 
+def test_limits_and_a_large_file(tmp_path):
+    """Past 64 KiB the VM's table of lines has wider entries. The last line has no line end."""
+    fits, cut, depth = "f" * 1024, "c" * 5000, 40
+    lines = [f"void {fits}() {{}}", f"void {cut}() {{}}", *["// " + "é" * 100] * 1000,
+             "num step0(num x) => x + x;"]
+    lines += [f"@pragma('vm:prefer-inline') num step{i}(num x) => step{i - 1}(x) + 1;"
+              for i in range(1, depth - 1)]
+    lines += [f"@pragma('vm:never-inline') num outer(num x) => step{depth - 2}(x);",
+              f"void main() {{ {fits}(); {cut}(); "
+              "for (var i = 0; i < 99999; i++) { outer(i); } outer(0.5); }"]
+    source = tmp_path / "large.dart"
+    source.write_bytes("\r\n".join(lines).encode("utf-8-sig"))
+    target = record([runtime(LATEST), "--suppress-analytics", IN_STEP,
+                     f"--inlining_depth_threshold={depth}", "run", source]).target
+    for function, line in (fits, 1), (cut[:1024], 2), ("main", len(lines)):
+        assert row(target["functions"], function=function, source=source.as_uri(),
+                   tier="unoptimized")["line"] == line
+    frames = frames_of(max(target["deopts"], key=lambda site: len(site["frames"])))
+    assert frames == [(f"step{i}", 1003 + i) for i in range(31)] + [("outer", len(lines) - 1)]
+
+
 def timeline_phases(path):
     """(parent, phase) of each scope of the VM's timeline that lies inside a compile."""
     phases, stacks = Counter(), defaultdict(list)
