@@ -5,20 +5,16 @@
  */
 #include <assert.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "runtime/dart/messages.h"
+#include "tests/fuzz/small_elf.h"
 
 #define SLOT 128
 #define SLOTS 64
 
 struct vm_file {
-	Elf64_Ehdr header;
-	Elf64_Phdr segment;
-	Elf64_Shdr sections[3];
-	char names[16];
+	struct elf_head head;
 	struct {
 		uint8_t encodings[4];
 		uint32_t frames, count;
@@ -31,30 +27,16 @@ struct vm_file {
 
 static struct image *image_around(const uint8_t *code, size_t size)
 {
-	struct vm_file file = {
-		.header = {{ELFMAG0, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-			   .e_machine = EM_X86_64,
-			   .e_phoff = AT(segment),
-			   .e_shoff = AT(sections),
-			   .e_phnum = 1,
-			   .e_shnum = 3,
-			   .e_shstrndx = 1},
-		.segment = {PT_LOAD, PF_R | PF_X, .p_filesz = sizeof(file)},
-		.sections = {[1] = {0, SHT_STRTAB, .sh_offset = AT(names), sizeof(file.names)},
-			     [2] = {1, SHT_PROGBITS, .sh_addr = AT(unwind), AT(unwind),
-				    sizeof(file.unwind)}},
-		.names = "\0.eh_frame_hdr",
-		.unwind = {{0x01, 0x1b, 0x03, 0x3b}, .count = SLOTS},
-	};
-	int fd = memfd_create("dartvm", MFD_CLOEXEC);
-	struct image *image = NULL;
+	struct vm_file file = {.unwind = {{0x01, 0x1b, 0x03, 0x3b}, .count = SLOTS}};
 
 	for (size_t i = 0; i < SLOTS; i++)
 		file.unwind.entries[i][0] = AT(code) + i * SLOT - AT(unwind);
 	memcpy(file.code, code, MIN(size, sizeof(file.code)));
-	if (write(fd, &file, sizeof(file)) != sizeof(file) || image_open(fd, &image))
-		abort();
-	return image;
+	return small_elf_open(&file.head, sizeof(file), ".eh_frame_hdr",
+			      (Elf64_Shdr){.sh_type = SHT_PROGBITS,
+					   .sh_addr = AT(unwind),
+					   AT(unwind),
+					   sizeof(file.unwind)});
 }
 
 static bool is_instruction(const struct image *image, uint64_t address)

@@ -6,13 +6,13 @@
 #include <assert.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "runtime/hotspot/hotspot.h"
 #include "runtime/hotspot/vmstructs.h"
 #include "target/x86.h"
+#include "tests/fuzz/small_elf.h"
 
 #define SLOT 64
 
@@ -55,10 +55,7 @@ struct probe_note {
 };
 
 struct library {
-	Elf64_Ehdr header;
-	Elf64_Phdr segment;
-	Elf64_Shdr sections[3];
-	char names[16];
+	struct elf_head head;
 	struct probe_note notes[2];
 	uint8_t input[4096] __attribute__((aligned(SLOT)));
 };
@@ -80,28 +77,14 @@ static void note_fill(struct probe_note *note, const char *name, const uint8_t *
 /* Its one segment lies at address 0, so the file can stand for the process's memory as well. */
 static struct image *image_around(const uint8_t *data, size_t size)
 {
-	struct library file = {
-		.header = {{ELFMAG0, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-			   .e_machine = EM_X86_64,
-			   .e_phoff = AT(segment),
-			   .e_shoff = AT(sections),
-			   .e_phnum = 1,
-			   .e_shnum = 3,
-			   .e_shstrndx = 1},
-		.segment = {PT_LOAD, PF_R | PF_X, .p_filesz = sizeof(file)},
-		.sections = {[1] = {0, SHT_STRTAB, .sh_offset = AT(names), sizeof(file.names)},
-			     [2] = {1, SHT_NOTE, .sh_offset = AT(notes), sizeof(file.notes)}},
-		.names = "\0.note.stapsdt",
-	};
-	int fd = memfd_create("libjvm", MFD_CLOEXEC);
-	struct image *image = NULL;
+	struct library file = {0};
 
 	memcpy(file.input, data, MIN(size, sizeof(file.input)));
 	note_fill(&file.notes[0], "method__compile__begin", file.input);
 	note_fill(&file.notes[1], "method__compile__end", file.input);
-	if (write(fd, &file, sizeof(file)) != sizeof(file) || image_open(fd, &image))
-		abort();
-	return image;
+	return small_elf_open(
+		&file.head, sizeof(file), ".note.stapsdt",
+		(Elf64_Shdr){.sh_type = SHT_NOTE, .sh_offset = AT(notes), sizeof(file.notes)});
 }
 
 static void symbols_make(struct symbols *symbols)
