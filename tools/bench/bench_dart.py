@@ -34,8 +34,8 @@ def sites(detail: str) -> list[int]:
 def compare(what: str, program: Sequence[Word], details: Sequence[str], rounds: int, scratch: Path,
             target: float | None = None, **options: Any) -> Iterator[Result]:
     command = [dartvm(DART), *program]
-    timeline = [dartvm(DART), "--timeline_streams=Compiler,CompilerVerbose",
-                f"--timeline_recorder=file:{scratch / 'timeline.json'}", *program]
+    timeline: list[Word] = [dartvm(DART), "--timeline_streams=Compiler,CompilerVerbose",
+                            f"--timeline_recorder=file:{scratch / 'timeline.json'}", *program]
     return compare_details(what, command, details, rounds, ("timeline", timeline),
                            (dartvm(DART), sites("phases")), target, **options)
 
