@@ -14,7 +14,9 @@
 static int attach_to_samples(struct links *links)
 {
 	uint64_t offsets[TRAP_KIND_COUNT] = {0}, zeros[TRAP_KIND_COUNT] = {0};
-	struct probes probes = {TRAP_KIND_COUNT, offsets, zeros, zeros};
+	/* A kernel that does not rewrite the long nop refuses a probe on it. */
+	int first = x86_kernel_rewrites_long_nop() ? TRAP_REWRITTEN : TRAP_EMULATED;
+	struct probes probes = {TRAP_KIND_COUNT - first, offsets + first, zeros, zeros};
 	int file = -ENOENT, program, error;
 	struct process *self;
 
