@@ -231,6 +231,7 @@ void summary_cost(struct page *page, const struct scope *scope)
 {
 	const struct snapshot *snapshot = scope->snapshot;
 	uint64_t cpu_ns = 0, shed_ns = 0;
+	char *share;
 
 	ARRAY_FOR_EACH(target, &snapshot->targets) {
 		cpu_ns += figure_or_zero(target->cpu_ns);
@@ -243,10 +244,13 @@ void summary_cost(struct page *page, const struct scope *scope)
 			  "for %s",
 			  DURATION(shed_ns));
 	}
+	share = cpu_ns && snapshot->probe_hits
+			? must_format(" (%s of the CPU time)", PERCENT(snapshot->probe_ns, cpu_ns))
+			: NULL;
 	label(page, STYLE_STRONG, "Cost");
-	page_wrap(page, 2, STYLE_PLAIN,
-		  "%s probe hits took about %s%s%s%s; jitsnoop itself used %s",
-		  COUNT(snapshot->probe_hits), DURATION(snapshot->probe_ns), cpu_ns ? " (" : "",
-		  cpu_ns ? PERCENT(snapshot->probe_ns, cpu_ns) : "",
-		  cpu_ns ? " of the CPU time)" : "", DURATION(snapshot->collector_ns));
+	page_wrap(page, 2, STYLE_PLAIN, "%s probe hit%s took about %s%s; jitsnoop itself used %s",
+		  COUNT(snapshot->probe_hits), plural(snapshot->probe_hits),
+		  DURATION(snapshot->probe_ns), share ? share : "",
+		  DURATION(snapshot->collector_ns));
+	free(share);
 }
