@@ -50,12 +50,15 @@ static __always_inline bool read_target(const struct hit *hit, void *to, __u64 s
 /* Its size with the NUL, or 0. A null pointer is an empty text. */
 static __always_inline __u64 read_text(const struct hit *hit, char *to, __u32 room, __u64 address)
 {
-	long size = 1;
+	long size = address ? bpf_probe_read_user_str(to, room, (const void *)address) : 0;
 
-	*to = 0;
-	if (address)
-		size = bpf_probe_read_user_str(to, room, (const void *)address);
-	if (size > 0 && size <= room)
+	/* Linux 6.1 also returns 0 for an empty text. */
+	if (!size) {
+		*to = 0;
+		return 1;
+	}
+	barrier_var(size);
+	if ((__u64)size <= room)
 		return size;
 	hit_lost(hit, LOST_UNREADABLE);
 	return 0;

@@ -109,6 +109,7 @@ def test_null_and_unpaired_calls_do_no_harm():
     row(stat.target["functions"], function="", source=None, line=None)
     assert [p["phase"] for p in stat.target["phases"]] == [""]
     row(stat.target["deopts"], kind="eager", reason="", count=1, frames=[])
+    row(row(stat.target["deopts"], kind="lazy", reason="")["frames"], function="", source=None)
     assert losses(stat.recording) == {}
 
 

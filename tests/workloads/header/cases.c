@@ -130,6 +130,7 @@ static void careless(void)
 	jitsnoop_compile_end(&c, "twice");
 	jitsnoop_phase_begin(&c, "late");
 	jitsnoop_deopt(NULL, NULL, NULL, 3);
+	jitsnoop_deopt("lazy", "", &(struct jitsnoop_frame){"", "", 0, 0}, 1);
 }
 
 /* Uses one text for every kind of name. `forget` runs after each call. */

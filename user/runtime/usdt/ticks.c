@@ -2,6 +2,7 @@
 #include <time.h>
 
 #include "runtime/usdt/usdt.h"
+#include "target/system.h"
 
 #define READING_TRIES 16
 #define BASELINE_NS 2000000
@@ -18,14 +19,13 @@ static struct reading read_both(void)
 	uint64_t shortest = UINT64_MAX;
 
 	for (int tries = 0; tries < READING_TRIES; tries++) {
-		uint64_t before = jitsnoop_priv_counter(), ticks;
-		struct timespec now;
+		uint64_t before = jitsnoop_priv_counter();
+		uint64_t ns = clock_ns(CLOCK_MONOTONIC);
+		uint64_t ticks = jitsnoop_priv_counter() - before;
 
-		clock_gettime(CLOCK_MONOTONIC, &now);
-		ticks = jitsnoop_priv_counter() - before;
 		if (ticks < shortest) {
 			shortest = ticks;
-			best.ns = now.tv_sec * 1000000000ULL + now.tv_nsec;
+			best.ns = ns;
 			best.ticks = before + ticks / 2;
 		}
 	}
