@@ -40,8 +40,9 @@ VERIFIED_ONCE int arena_settle(struct reader_thread *own, __u32 index, __u32 siz
 	return false;
 }
 
-/* Settles all but the one at `except`. */
-VERIFIED_ONCE int arenas_settle(struct reader_thread *own, __u32 size_offset, __u64 except)
+/* Settles those that last grew while the compile's allocation went from `since` to `until`. */
+VERIFIED_ONCE int arenas_settle(struct reader_thread *own, __u32 size_offset, __u64 since,
+				__u64 until)
 {
 	/* From the end, since the last takes the place of one that is forgotten. */
 	__u64 index = own ? own->arena_count : 0;
@@ -49,7 +50,7 @@ VERIFIED_ONCE int arenas_settle(struct reader_thread *own, __u32 size_offset, __
 #pragma nounroll
 	for (int step = 0; step < ARENA_LIMIT && index; step++) {
 		index = (index - 1) % ARENA_LIMIT;
-		if (own->arenas[index].address != except)
+		if (own->arenas[index].grown_at - since < until - since)
 			arena_settle(own, index, size_offset);
 	}
 	return 0;
@@ -95,12 +96,15 @@ VERIFIED_ONCE int on_arena_grow(struct hit *hit, __u64 address, __u64 request)
 		peek(&arena->base, address + size_offset);
 		arena->size = arena->base;
 	}
-	arena_at(own, index)->size += chunk;
+	arena = arena_at(own, index);
+	arena->size += chunk;
+	arena->grown_at = own->allocated;
 	own->allocated += chunk;
 	own->held += chunk;
+	/* What was taken before a phase began is, as a rule, given back only after it. */
 	top = phase_top(compile);
 	if (own->held > (top ? top->peak : compile->peak))
-		arenas_settle(own, size_offset, address);
+		arenas_settle(own, size_offset, top ? top->allocated : 0, own->allocated - chunk);
 	compile_memory(compile, own->allocated, own->held);
 	return 0;
 }
@@ -176,7 +180,7 @@ VERIFIED_ONCE int phase_open(struct hit *hit, __u64 object, __u64 phase)
 		return 0;
 	}
 	if (own->counts_memory) {
-		arenas_settle(own, config->layout.arena_size, 0);
+		arenas_settle(own, config->layout.arena_size, 0, own->allocated);
 		compile_memory(compile, own->allocated, own->held);
 	}
 	phase_begin(hit, compile, phase);

@@ -14,6 +14,7 @@ struct grown_arena {
 	__u64 address;
 	__u64 base; /* its size before the compile added to it */
 	__u64 size;
+	__u64 grown_at; /* what the compile had allocated before its last chunk */
 };
 
 struct open_timer {
