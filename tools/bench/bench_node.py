@@ -5,8 +5,10 @@ figures for each phase: V8's trace events (`disabled-by-default-v8.turbofan` and
 WebAssembly and Maglev), `--turbo-stats`, and bpftrace with histograms of time alone from probes on
 the begin and end of Turbofan's phases. The floor is an empty probe at each site that jitsnoop uses.
 
-`tsc` checks TypeScript's own declarations with the DOM library. SQLite is sql.js, filling and
-querying a table. Prettier formats one of its own plug-ins; nothing was tuned to it.
+`tsc` checks TypeScript's own declarations with the DOM library, and as the large input compiles its
+own JavaScript. SQLite is sql.js, filling and querying a table. Prettier formats one of its own
+plug-ins; nothing was tuned to it. All but the large input are so short that warming up is most of
+what they do.
 """
 import dataclasses
 import functools
@@ -15,7 +17,7 @@ import statistics
 import tempfile
 import time
 from pathlib import Path
-from typing import Callable, Iterator, Optional, Sequence
+from typing import Callable, Iterator, Sequence
 
 import v8_logs
 from empty_probes import cpu_under_empty_probes, sites_of
@@ -74,14 +76,14 @@ class Bench:
         } | {detail: functools.partial(cpu_under_stat, command, "--detail", detail)
              for detail in DETAILS}
 
-    def compare(self, what: str, program: Sequence[Word], names: Sequence[str], rounds: int,
-                target: Optional[float] = None) -> Iterator[Result]:
+    def compare(self, what: str, program: Sequence[Word], names: Sequence[str],
+                rounds: int) -> Iterator[Result]:
         """`names` are the variants beside the plain run, phase detail and the trace events."""
         variants = self.variants(program)
         runs = interleave(rounds, **{name: variants[name]
                                      for name in ["plain", "phases", "trace events", *names]})
         plain = runs["plain"]
-        phases = overhead(f"{what}, `--detail phases`", plain, runs["phases"], target,
+        phases = overhead(f"{what}, `--detail phases`", plain, runs["phases"], None,
                           runs["trace events"], "trace events")
         floor = extra(plain, runs["empty"]) if "empty" in runs else None
         yield dataclasses.replace(phases, floor=floor)
@@ -129,6 +131,14 @@ def extra(plain: Sequence[Cpu], other: Sequence[Cpu]) -> Estimate:
     return extra_percent([run.target for run in plain], [run.target for run in other])
 
 
+def large_input(command: Sequence[Word]) -> Result:
+    run = cpu_under_stat(command)
+    return Result("`tsc` on 6 MB, `--detail phases`", "% more CPU",
+                  Estimate(100 * run.predicted / (run.target - run.predicted)), 2,
+                  note=f"hits times the cost of a hit in one run of {run.target:.1f} s, "
+                       "which is too long to repeat in pairs")
+
+
 def time_accuracy(what: str, flag: str, tier: str, program: Sequence[Word]) -> Result:
     stat = record([runtime(NODE), flag, *program])
     logged = {name: phase.time_ns for name, phase in v8_logs.phases(stat.stdout, "").items()
@@ -145,15 +155,17 @@ def time_accuracy(what: str, flag: str, tier: str, program: Sequence[Word]) -> R
 
 def results() -> Iterator[Result]:
     typescript, prettier = subject("typescript"), subject("prettier")
-    tsc: list[Word] = [typescript / "bin" / "tsc", "--noEmit", "--types", "", "--lib", "esnext,dom",
+    tsc: list[Word] = [typescript / "bin" / "tsc", "--noEmit", "--lib", "esnext,dom",
                        typescript / "lib" / "typescript.d.ts"]
-    formatter: list[Word] = [prettier / "bin" / "prettier.cjs", "--no-config", "--ignore-path", "",
+    formatter: list[Word] = [prettier / "bin" / "prettier.cjs", "--no-config",
                              prettier / "plugins" / "graphql.js"]
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(shutil.copy(runtime(NODE), folder)), Path(folder))
-        yield from bench.compare("`tsc`", tsc, ["empty", "compiles", "code", "`--turbo-stats`"], 5,
-                                 target=2)
-        yield from bench.compare("SQLite", v8_logs.sqlite(20000), ["compiles", "code", "bpftrace"], 5)
+        yield from bench.compare("`tsc`", tsc, ["empty", "compiles", "code", "`--turbo-stats`"], 4)
+        yield large_input([bench.node, typescript / "bin" / "tsc", "--allowJs", "--outDir", folder,
+                           "--target", "es2022", typescript / "lib" / "_tsc.js"])
+        yield from bench.compare("SQLite", v8_logs.sqlite(20000),
+                                 ["compiles", "code", "bpftrace"], 5)
         yield from bench.compare("Prettier", formatter, [], 5)
         yield bench.hook_cost()
         yield from bench.start()

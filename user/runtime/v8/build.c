@@ -43,3 +43,12 @@ int v8_hook_entries(struct v8_build *build, const char *prefix, unsigned int kee
 	}
 	return count;
 }
+
+void v8_build_clear(struct v8_build *build)
+{
+	symbols_free(&build->symbols);
+	symbols_free(&build->nodes);
+	ARRAY_FREE(&build->sites);
+	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
+		free(build->signals[signal]);
+}

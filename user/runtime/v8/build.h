@@ -39,6 +39,9 @@ struct v8_state {
 	struct wasm_modules wasm_modules;
 };
 
+/* Frees all that it holds. */
+void v8_build_clear(struct v8_build *build);
+
 /* The int32 in the first symbol that starts with the prefix, such as a v8dbg_ constant. */
 int v8_constant(const struct v8_build *build, const char *prefix, int *value);
 /* Decodes the first function that starts with the prefix, as x86_decode() does. */

@@ -43,14 +43,8 @@ static bool detect(struct image *image)
 
 static void forget(void *shared)
 {
-	struct v8_build *build = shared;
-
-	symbols_free(&build->symbols);
-	symbols_free(&build->nodes);
-	ARRAY_FREE(&build->sites);
-	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
-		free(build->signals[signal]);
-	free(build);
+	v8_build_clear(shared);
+	free(shared);
 }
 
 static int study(struct v8_build *build)
