@@ -96,7 +96,7 @@ class Bench:
 
     def hook_cost(self) -> Result:
         """Half a million hits make a difference that stands clear of the noise."""
-        command = [self.node, "--no-liftoff", *v8_logs.sqlite(10)]
+        command: list[Word] = [self.node, "--no-liftoff", *v8_logs.sqlite(10)]
         sites = self.sites("code")
         runs = interleave(5, plain=lambda: cpu_of(command),
                           probed=lambda: cpu_under_stat(command, "--detail", "code"),

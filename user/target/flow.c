@@ -31,12 +31,15 @@ static struct value plus(struct value value, uint64_t amount)
 	return value;
 }
 
-static struct value *vector(struct machine *machine, const cs_x86_op *operand)
+static bool is_vector(const cs_x86_op *operand)
 {
-	if (operand->type != X86_OP_REG || operand->reg < X86_REG_XMM0 ||
-	    operand->reg >= X86_REG_XMM0 + VECTOR_COUNT)
-		return NULL;
-	return machine->vectors[operand->reg - X86_REG_XMM0];
+	return operand->type == X86_OP_REG && operand->reg >= X86_REG_XMM0 &&
+	       operand->reg < X86_REG_XMM0 + VECTOR_COUNT;
+}
+
+static struct value *halves(struct machine *machine, const cs_x86_op *vector)
+{
+	return machine->vectors[vector->reg - X86_REG_XMM0];
 }
 
 static struct value address_of(const struct machine *machine, const cs_insn *instruction,
@@ -83,21 +86,19 @@ static struct value get(struct machine *machine, const cs_insn *instruction,
 		return (struct value){.origin = ORIGIN_CONSTANT, .offset = operand->imm};
 	if (operand->type == X86_OP_MEM)
 		return load(machine, address_of(machine, instruction, operand), operand->size);
-	if (vector(machine, operand))
-		return vector(machine, operand)[0];
+	if (is_vector(operand))
+		return halves(machine, operand)[0];
 	return machine->registers[x86_whole_register(operand->reg)];
 }
 
 static void set(struct machine *machine, const cs_insn *instruction, const cs_x86_op *operand,
 		struct value value)
 {
-	struct value *halves = vector(machine, operand);
-
 	if (operand->type == X86_OP_MEM) {
 		store(machine, address_of(machine, instruction, operand), value, operand->size);
-	} else if (halves) {
-		halves[0] = value;
-		halves[1] = unknown;
+	} else if (is_vector(operand)) {
+		halves(machine, operand)[0] = value;
+		halves(machine, operand)[1] = unknown;
 	} else if (operand->type == X86_OP_REG) {
 		machine->registers[x86_whole_register(operand->reg)] = value;
 	}
@@ -109,13 +110,13 @@ static void move_vector(struct machine *machine, const cs_insn *instruction, con
 	for (uint64_t half = 0; half < 2; half++) {
 		struct value value = unknown;
 
-		if (vector(machine, from))
-			value = vector(machine, from)[half];
+		if (is_vector(from))
+			value = halves(machine, from)[half];
 		else if (from->type == X86_OP_MEM)
 			value = load(machine,
 				     plus(address_of(machine, instruction, from), half * 8), 8);
-		if (vector(machine, to))
-			vector(machine, to)[half] = value;
+		if (is_vector(to))
+			halves(machine, to)[half] = value;
 		else if (to->type == X86_OP_MEM)
 			store(machine, plus(address_of(machine, instruction, to), half * 8), value,
 			      8);
@@ -199,8 +200,8 @@ static void step(struct machine *machine, const struct listing *listing, const c
 	case X86_INS_PUNPCKLQDQ:
 	case X86_INS_MOVLHPS:
 	case X86_INS_MOVHPS:
-		if (vector(machine, to))
-			vector(machine, to)[1] = get(machine, instruction, from);
+		if (is_vector(to))
+			halves(machine, to)[1] = get(machine, instruction, from);
 		break;
 	case X86_INS_ADD:
 	case X86_INS_SUB:

@@ -43,8 +43,9 @@ static int derive_sum(const struct facts *facts, struct v8_zone_layout *layout)
 
 	while (used && !value_is(used->value, ORIGIN_ARG1, 3))
 		used = flow_next(facts, used, FACT_SUBTRACT, ORIGIN_ARG1, 3);
-	if (v8_word_index(element && used ? element->place.via : -1, "its zones",
-			  &layout->stats_begin) ||
+	if (!element || !used)
+		return fail(-ENOTSUP, "cannot tell how this build of V8 adds up its zones");
+	if (v8_word_index(element->place.via, "its zones", &layout->stats_begin) ||
 	    other_field(facts, 0, layout->stats_begin, layout->stats_begin, &layout->stats_end) ||
 	    v8_word_index(used->place.via, "a zone's position", &layout->position) ||
 	    v8_word_index(used->value.via, "a zone's segment", &layout->segment))
