@@ -1,6 +1,7 @@
 """`top`, driven through tmux as a user would."""
 import os
 import re
+import select
 import shlex
 import shutil
 import signal
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import EXAMPLE_JIT, JITSNOOP, WORKLOADS, Process, each, jitsnoop, run
+from harness import EXAMPLE_JIT, JITSNOOP, TIMEOUT, WORKLOADS, Process, each, jitsnoop, run
 from harness import runtime, wait_until
 from toy import TOY
 
@@ -53,8 +54,8 @@ class Terminal:
         assert self.ask("display-message", "-p", flags) == "0 1 0\n"
         return self.screen("-S", "-")
 
-    def kill(self, how):
-        os.kill(int((self.folder / "pid").read_text()), how)
+    def pid(self):
+        return int((self.folder / "pid").read_text())
 
 
 @pytest.fixture
@@ -168,10 +169,18 @@ def test_a_name_cannot_act_on_the_terminal(terminal, tmp_path):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGSEGV, signal.SIGABRT])
 def test_the_terminal_is_restored(terminal, toy, how):
     watch(terminal, toy)
-    terminal.kill(how)
+    os.kill(terminal.pid(), how)
     orderly = how in (signal.SIGINT, signal.SIGTERM)
     printed = terminal.expect_restored(0 if orderly else 128 + how)
     assert ("Compiles by tier" in printed) == orderly
+
+
+def test_it_ends_when_the_terminal_goes_away(terminal, toy):
+    watch(terminal, toy)
+    pidfd = os.pidfd_open(terminal.pid())
+    terminal.ask("kill-session")
+    assert select.select([pidfd], [], [], TIMEOUT)[0]
+    os.close(pidfd)
 
 
 def test_a_commands_output_goes_to_the_log_that_the_screen_names(terminal, tmp_path):

@@ -197,8 +197,8 @@ static void each_phase_shows_once_whatever_its_parents(void **state)
 	add_phase(target, "ping", "pong", 40);
 	add_phase(target, "pong", "ping", 30);
 	assert_report_has(snapshot,
-			  (const char *[]){"\n    front 1 200 ms", "\n  not ended > inside 1",
-					   "\n  ping > pong 1", "\n    ping 1 30.0 ms", NULL});
+			  (const char *[]){"\n   *front 1 200 ms", "\n  not ended > inside 1",
+					   "\n *ping > pong 1", "\n    ping 1 30.0 ms", NULL});
 }
 
 static void processes_of_a_runtime_are_added_up(void **state)
@@ -212,6 +212,28 @@ static void processes_of_a_runtime_are_added_up(void **state)
 			  (const char *[]){"Processes by compile time (20 of 30)",
 					   "\nfast 300 30.0 s 100%", "210 eager wrong type",
 					   "and 29 more: code (it emits none)", NULL});
+}
+
+static void a_name_that_is_cut_keeps_what_tells_it_apart(void **state)
+{
+	static const char *const cuts[][2] = {
+		{"java.util.HashMap::get", "…shMap::get"},
+		{"parseExpression", "parseExpre…"},
+		{"parse (main.js:100)", "parse      "},
+	};
+
+	(void)state;
+	setlocale(LC_CTYPE, "C.UTF-8");
+	for (size_t i = 0; i < COUNT_OF(cuts); i++) {
+		struct table table = {.columns = {{.title = "F", .type = COLUMN_NAME}}};
+		struct page page = {.width = 11};
+
+		table_add(&table, cuts[i]);
+		table_draw(&table, &page, -1);
+		assert_string_equal(page.lines.items[1].spans.items[0].text, cuts[i][1]);
+		table_clear(&table);
+		page_free(&page);
+	}
 }
 
 static void a_selection_equals_that_part_of_a_full_sort(void **state)
@@ -324,6 +346,7 @@ int main(void)
 		cmocka_unit_test(phases_nest_and_tiny_ones_fold),
 		cmocka_unit_test(each_phase_shows_once_whatever_its_parents),
 		cmocka_unit_test(processes_of_a_runtime_are_added_up),
+		cmocka_unit_test(a_name_that_is_cut_keeps_what_tells_it_apart),
 		cmocka_unit_test(a_selection_equals_that_part_of_a_full_sort),
 		cmocka_unit_test(any_keys_fit_any_terminal),
 		cmocka_unit_test(the_cursor_stays_with_its_row),

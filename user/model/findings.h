@@ -16,4 +16,7 @@ void findings_update(struct snapshot *snapshot);
  */
 char *findings_verdict(const struct snapshot *snapshot, const struct target *target);
 
+/* The estimate behind that share. It may exceed the CPU time if compiles were blocked. */
+uint64_t findings_compile_cpu_ns(const struct target *target);
+
 #endif

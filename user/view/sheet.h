@@ -67,6 +67,7 @@ struct listing {
 	const struct scope *scope;
 	struct query query;
 	ARRAY(struct entry) entries;
+	const char *footnote; /* or NULL */
 	ARRAY(void *) owned;
 };
 

@@ -21,7 +21,9 @@ struct node {
 	struct share time;
 	uint64_t self_ns, p50_ns, p99_ns, max_ns, wait_ns;
 	uint64_t alloc_bytes, peak_bytes, abs_peak_bytes, code_bytes;
+	char *mark; /* the last space of the label's indent, once it has one */
 	bool placed;
+	bool shared; /* by several rows of its parent */
 };
 
 #define NODE(field) offsetof(struct node, field)
@@ -266,10 +268,11 @@ static void place(struct forest *forest, size_t index, int depth, bool hidden)
 	node->time.whole = forest->whole.time.whole;
 	forest->folded_count += tiny;
 	if (!tiny) {
-		node->label = listing_own(forest->listing,
-					  must_format("%*s%s%s%s", 2 * depth, "",
-						      orphan ? phase->parent : "",
-						      orphan ? " > " : "", phase->phase));
+		char *label = must_format("%*s%s%s%s", 2 * depth, "", orphan ? phase->parent : "",
+					  orphan ? " > " : "", phase->phase);
+
+		node->label = listing_own(forest->listing, label);
+		node->mark = label + 2 * depth - 1;
 		listing_add(forest->listing, forest->target, node, entry->id, 0);
 	} else if (!hidden) {
 		figure_add(&forest->folded.time.part, node->time.part);
@@ -279,6 +282,21 @@ static void place(struct forest *forest, size_t index, int depth, bool hidden)
 		place_children(forest, phase, depth + 1, tiny);
 }
 
+static void mark_shared(struct forest *forest, size_t index, const struct phase_row *parent)
+{
+	struct node *node;
+
+	for (; (node = member(forest, index, parent->tier, parent->phase)) && !node->shared;
+	     index++) {
+		node->shared = true;
+		if (node->mark) {
+			*node->mark = '*';
+			forest->listing->footnote =
+				"* counts its runs inside every phase of its parent's name";
+		}
+	}
+}
+
 /* A phase that has several parents has one set of children, and the first to come takes them. */
 static void place_children(struct forest *forest, const struct phase_row *parent, int depth,
 			   bool hidden)
@@ -286,6 +304,8 @@ static void place_children(struct forest *forest, const struct phase_row *parent
 	size_t index = family_start(forest, parent->tier, parent->phase);
 	struct node *node = member(forest, index, parent->tier, parent->phase);
 
+	if (node && node->placed)
+		mark_shared(forest, index, parent);
 	if (!node || node->placed || (hidden && !is_tiny(forest, node)))
 		return;
 	for (; (node = member(forest, index, parent->tier, parent->phase)); index++)

@@ -1,4 +1,7 @@
 /* The sheets of processes and of code. */
+#include <sys/param.h>
+
+#include "model/findings.h"
 #include "model/words.h"
 #include "view/sheet.h"
 #include "view/summary.h"
@@ -10,7 +13,8 @@ struct process {
 	const char *container;
 	const char *state;
 	uint64_t compiles, deopts, alloc_bytes, code_bytes, cache_bytes, in_flight, watched_ns;
-	struct share time; /* of its CPU time */
+	uint64_t time_ns;
+	struct share cpu;
 };
 
 #define PROCESS(field) offsetof(struct process, field)
@@ -21,9 +25,9 @@ static const struct sheet_column process_columns[] = {
 	{"RUNTIME", UNIT_TEXT, PROCESS(runtime), 0, 7, "the JIT in it"},
 	{"VERSION", UNIT_TEXT, PROCESS(version), 8, 12, "of the runtime"},
 	{"COMPILES", UNIT_COUNT, PROCESS(compiles), 0, 0, "of all tiers"},
-	{"TOTAL", UNIT_NS, PROCESS(time.part), 0, 0, "wall time of those compiles"},
-	{"CPU", UNIT_NS, PROCESS(time.whole), 3, 0, "CPU time of the whole process"},
-	{"SHARE", UNIT_SHARE, PROCESS(time), 0, 0, "TOTAL over CPU"},
+	{"TOTAL", UNIT_NS, PROCESS(time_ns), 0, 0, "wall time of those compiles"},
+	{"CPU", UNIT_NS, PROCESS(cpu.whole), 3, 0, "CPU time of the whole process"},
+	{"SHARE", UNIT_SHARE, PROCESS(cpu), 0, 0, "of that, what went to compiling; an estimate"},
 	{"DEOPTS", UNIT_COUNT, PROCESS(deopts), 1, 0, "but for tier-ups"},
 	{"ALLOC", UNIT_BYTES, PROCESS(alloc_bytes), 5, 0, "bytes that the compilers allocated"},
 	{"CODE", UNIT_BYTES, PROCESS(code_bytes), 6, 0, "bytes of code emitted"},
@@ -61,12 +65,14 @@ static struct process process_of(const struct target *target)
 								 : UNMEASURED,
 		.in_flight = target->in_flight.count,
 		.watched_ns = target->watched_ns,
-		.time = {none, target->cpu_ns},
+		.time_ns = none,
+		.cpu = {none ? none : MIN(findings_compile_cpu_ns(target), target->cpu_ns),
+			target->cpu_ns},
 	};
 
 	ARRAY_FOR_EACH(tier, &target->tiers) {
 		figure_add(&process.compiles, tier->compiles);
-		figure_add(&process.time.part, histogram_sum(&tier->time_ns));
+		figure_add(&process.time_ns, histogram_sum(&tier->time_ns));
 		figure_add(&process.alloc_bytes, histogram_sum(&tier->alloc_bytes));
 		figure_add(&process.code_bytes, histogram_sum(&tier->code_bytes));
 	}
@@ -79,7 +85,7 @@ static void list_processes(struct listing *listing)
 		struct process process = process_of(*target);
 
 		listing_add(listing, *target, LISTING_COPY(listing, process),
-			    hash_text(0, process.runtime), figure_or_zero(process.time.part));
+			    hash_text(0, process.runtime), figure_or_zero(process.time_ns));
 	}
 }
 

@@ -34,7 +34,7 @@ void summary_verdicts(struct page *page, const struct scope *scope, size_t limit
 
 		page_set_height(page, page->lines.count + 1);
 		name_if_several(page, scope, scope->targets.items[i]);
-		page_wrap(page, 0, STYLE_STRONG, "%s", verdict);
+		page_wrap(page, scope->targets.count > 1 ? 2 : 0, STYLE_STRONG, "%s", verdict);
 		free(verdict);
 	}
 }

@@ -96,17 +96,25 @@ static void lay_out(const struct table *table, int room, int *widths)
 	}
 }
 
-static bool ends_best(const struct column *column, const char *cell)
+/* Free the result. */
+static char *fit_cell(const struct column *column, const char *cell, int width)
 {
-	if (column->type == COLUMN_NAME)
-		return cell[strcspn(cell, ".:(")] == '.' || strstr(cell, "::");
-	return column->type == COLUMN_PATH;
+	const char *place;
+	char *name, *text;
+
+	if (column->type != COLUMN_NAME || text_width(cell) <= width)
+		return text_shorten(cell, width, column->type == COLUMN_PATH);
+	place = strstr(cell, " (");
+	name = must_format("%.*s", (int)(place ? (size_t)(place - cell) : strlen(cell)), cell);
+	text = text_shorten(name, width, strchr(name, '.') || strstr(name, "::"));
+	free(name);
+	return text;
 }
 
 static void draw_cell(struct page *page, const struct column *column, int width, enum style style,
 		      const char *cell)
 {
-	char *text = text_shorten(cell, width, ends_best(column, cell));
+	char *text = fit_cell(column, cell, width);
 	int padding = width - text_width(text);
 	int before = column->type == COLUMN_FIGURE ? padding : 0;
 

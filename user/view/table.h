@@ -9,7 +9,7 @@
 enum column_type {
 	COLUMN_FIGURE, /* on the right, and never cut */
 	COLUMN_TEXT,   /* cut at its end */
-	COLUMN_NAME,   /* cut at its start if it is qualified, as java.util.List::get */
+	COLUMN_NAME,   /* "name (place)": loses its place, then its package or else its end */
 	COLUMN_PATH,   /* cut at its start */
 };
 

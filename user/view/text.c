@@ -111,6 +111,8 @@ static void draw_phases(struct page *page, const struct scope *scope)
 	}
 	if (shown < listing.entries.count)
 		page_line(page, STYLE_PLAIN, "  and %s more", COUNT(listing.entries.count - shown));
+	if (listing.footnote)
+		page_line(page, STYLE_PLAIN, "%s", listing.footnote);
 	listing_free(&listing);
 }
 

@@ -21,11 +21,17 @@ static size_t count_findings(const struct snapshot *snapshot, const struct targe
 }
 
 /* Compiles are timed by the clock, which also runs while they wait for a CPU or are blocked. */
+uint64_t findings_compile_cpu_ns(const struct target *target)
+{
+	uint64_t compile_ns = compile_time_ns(target);
+	double stretch = target_stretch(target);
+
+	return stretch > NOTABLE_STRETCH ? (uint64_t)((double)compile_ns / stretch) : compile_ns;
+}
+
 static char *describe_share(const struct target *target, uint64_t compile_ns)
 {
-	double stretch = target_stretch(target);
-	uint64_t running_ns =
-		stretch > NOTABLE_STRETCH ? (uint64_t)((double)compile_ns / stretch) : compile_ns;
+	uint64_t running_ns = findings_compile_cpu_ns(target);
 
 	if (target->cpu_ns == UNMEASURED)
 		return must_format("Compiling took %s; the process's CPU time is unknown.",

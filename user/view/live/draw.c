@@ -109,6 +109,8 @@ static void draw_footer(const struct screen *screen, const struct listing *listi
 	if (reason)
 		page_append(page, STYLE_PLAIN, "%s unavailable: %s",
 			    signal_names[listing->sheet->signal], reason);
+	else if (listing->footnote)
+		page_append(page, STYLE_PLAIN, "%s", listing->footnote);
 }
 
 static void draw_table(struct live *live, struct listing *listing, struct page *page, size_t height)
