@@ -39,8 +39,8 @@ def warm_server(name: str, *command: Word) -> Result:
 
     with Process(*command) as server:
         server.wait_for("port ")
-        load(server, 10)
-        runs = interleave(12, plain=plain, served=served)
+        load(server, 15)
+        runs = interleave(10, plain=plain, served=served)
     without, under = ([each.target for each in runs[key]] for key in ("plain", "served"))
     return Result(f"a warm {name} server under `serve`", "% more CPU",
                   extra_percent(without, under), 0.5,
