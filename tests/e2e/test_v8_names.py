@@ -3,6 +3,8 @@ import json
 import re
 import shutil
 import signal
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -136,3 +138,15 @@ def test_a_bad_source_map_leaves_the_generated_place(fault, tmp_path):
     function = row(compiled(record([runtime("node-debian"), script]).target), function="a")
     assert place(function) == ("a", str(script), 1, 11)
     assert not function.get("original")
+
+
+@pytest.mark.parametrize("mode", [0o644, 0o600])
+def test_a_source_map_is_read_with_the_rights_of_the_target(mode):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        script = minified(folder)
+        (folder / "min.js.map").chmod(mode)
+        target = record(["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
+                         runtime("node-debian"), script]).target
+    assert ("original" in row(compiled(target), function="a")) == (mode == 0o644)
