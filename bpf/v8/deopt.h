@@ -196,7 +196,8 @@ VERIFIED_ONCE int v8_deopt(struct hit *hit, struct reader_config *config, __u64 
 	/* Kind 0 is eager. So is Node 18's kind "soft", which has a reason. */
 	own->site.is_lazy =
 		meaning == V8_REASON_NONE && v8_peek(NULL, deoptimizer + layout->kind, 1);
-	own->site.cause = own->site.is_lazy ? v8_cause_of(hit, code) : V8_CAUSE_UNKNOWN;
+	own->site.cause =
+		own->site.is_lazy ? v8_cause_note(hit, code, V8_CAUSE_UNKNOWN) : V8_CAUSE_UNKNOWN;
 	if (!own->site.is_lazy && meaning != V8_REASON_TIER_UP)
 		v8_cause_note(hit, code, V8_CAUSE_EAGER_DEOPT);
 

@@ -17,6 +17,7 @@
 #define V8_DEPENDENT_LIMIT 8192
 
 #define V8_CAUSE_KIND (V8_MESSAGE_SCRIPT + 1)
+#define V8_CAUSE_COPIES 2 /* since any new name may push one out */
 
 static __always_inline __u64 v8_item(const struct v8_deopt_layout *layout, __u64 array, __u32 index)
 {
@@ -24,40 +25,30 @@ static __always_inline __u64 v8_item(const struct v8_deopt_layout *layout, __u64
 }
 
 /*
- * Causes borrow the cache of known names: the cause takes the place of a mark's low byte. An
- * isolate numbers its optimised code, and that number outlasts a move by the garbage collector.
+ * The cause that has been noted for the code. If there is none it notes `cause`, since the first
+ * counts. Causes borrow the cache of known names, in place of the low byte of a mark.
  */
-static __always_inline __u64 *v8_cause_slot(const struct hit *hit, __u64 code, __u64 *mark)
+VERIFIED_ONCE __u8 v8_cause_note(const struct hit *hit, __u64 code, __u32 cause)
 {
-	struct reader_config *config = hit_config(hit);
-	__u32 number;
+	struct reader_config *config = hit ? hit_config(hit) : NULL;
+	__u64 key, mark;
 
 	if (!config)
-		return NULL;
-	number = V8_SMI(v8_item(&config->deopt, v8_field(NULL, code, config->deopt.code_data),
-				config->deopt.number_index));
-	return known_slot(hit, V8_CAUSE_KIND, (__u64)hit->tid << 32 | number, mark);
-}
+		return V8_CAUSE_UNKNOWN;
+	/* An isolate numbers its optimised code, and the number outlasts a move. */
+	key = (__u32)V8_SMI(v8_item(&config->deopt, v8_field(NULL, code, config->deopt.code_data),
+				    config->deopt.number_index));
+	key |= (__u64)hit->tid << 32;
+	for (int copy = 0; copy < V8_CAUSE_COPIES; copy++) {
+		__u64 *slot = known_slot(hit, V8_CAUSE_KIND + copy, key, &mark);
+		__u64 found = slot ? *slot : 0;
 
-VERIFIED_ONCE __u8 v8_cause_of(const struct hit *hit, __u64 code)
-{
-	__u64 mark = 0;
-	__u64 *slot = hit ? v8_cause_slot(hit, code, &mark) : NULL;
-	__u64 found = slot ? *slot : 0;
-
-	return found >> 8 == mark >> 8 ? found : V8_CAUSE_UNKNOWN;
-}
-
-/* The first cause counts. True if this is it. */
-VERIFIED_ONCE int v8_cause_note(const struct hit *hit, __u64 code, __u32 cause)
-{
-	__u64 mark = 0;
-	__u64 *slot = hit ? v8_cause_slot(hit, code, &mark) : NULL;
-
-	if (!slot || *slot >> 8 == mark >> 8)
-		return false;
-	*slot = mark >> 8 << 8 | (__u8)cause;
-	return true;
+		if (found >> 8 == mark >> 8)
+			return found;
+		if (slot && cause != V8_CAUSE_UNKNOWN)
+			*slot = mark >> 8 << 8 | (__u8)cause;
+	}
+	return V8_CAUSE_UNKNOWN;
 }
 
 static __always_inline __u64 v8_code_tier(const struct v8_deopt_layout *layout, __u64 code)
@@ -72,7 +63,7 @@ VERIFIED_ONCE int v8_invalidate(struct hit *hit, __u64 code, __u32 cause)
 	struct reader_config *config = hit ? hit_config(hit) : NULL;
 	__u64 sfi, function;
 
-	if (!config || !v8_cause_note(hit, code, cause))
+	if (!config || v8_cause_note(hit, code, cause) != V8_CAUSE_UNKNOWN)
 		return 0;
 	sfi = v8_item(&config->deopt, v8_field(NULL, code, config->deopt.code_data),
 		      config->deopt.function_index);

@@ -136,6 +136,9 @@ static void a_dozen_cycles_amid_a_large_warm_up_are_no_loop(void **state)
 	expect_none();
 	scan->cycles = 25;
 	expect("deopt-loop", "25 times");
+	for (uint32_t line = 502; line < 514; line++)
+		add_site("wrong map", 1, place("scan", line));
+	expect_none();
 	scan->cycles = 10;
 	target->deopts.items[0].count = 10;
 	expect("deopt-loop", "10 times");

@@ -141,13 +141,13 @@ static int by_function(const void *left, const void *right)
 
 /*
  * While a large program warms up, hundreds of functions go through a few cycles, and its largest
- * through a dozen, each at a new site. That ends by itself.
+ * through dozens, each at a new site. That ends by itself.
  */
 static bool is_warming_up(const struct deoptimised *all, uint64_t cycles, const struct sites *sites)
 {
 	const struct deopt_row *top = sites->top[0];
 
-	if (cycles >= ENDLESS_CYCLES ||
+	if ((cycles >= ENDLESS_CYCLES && cycles > 2 * sites->count) ||
 	    (top && top->kind == DEOPT_EAGER && top->count >= LOOP_CYCLES))
 		return false;
 	return cycles * WARM_UP_FACTOR < all->ordinary_cycles;
