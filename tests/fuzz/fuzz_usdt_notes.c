@@ -1,20 +1,15 @@
 /* The input is an ELF file. Whatever it holds, a site is only ever put on one of our nops. */
 #include <assert.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "runtime/usdt/usdt.h"
+#include "small_elf.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct runtime_file file = {.path = "input"};
-	int fd = memfd_create("input", MFD_CLOEXEC);
+	struct runtime_file file = {.image = image_of(data, size), .path = "input"};
 	bool has_notes;
 
-	assert(fd >= 0);
-	if (write(fd, data, size) != (ssize_t)size)
-		abort();
-	if (image_open(fd, &file.image))
+	if (!file.image)
 		return 0;
 	has_notes = usdt_has_notes(file.image);
 	usdt_plan_sites(&file);

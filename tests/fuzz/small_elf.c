@@ -6,11 +6,20 @@
 
 #define AT(member) offsetof(struct elf_head, member)
 
+struct image *image_of(const void *bytes, size_t size)
+{
+	int fd = memfd_create("input", MFD_CLOEXEC);
+	struct image *image;
+
+	if (write(fd, bytes, size) != (ssize_t)size)
+		abort();
+	return image_open(fd, &image) ? NULL : image;
+}
+
 struct image *small_elf_open(struct elf_head *file, size_t size, const char *section_name,
 			     Elf64_Shdr section)
 {
-	int fd = memfd_create("input", MFD_CLOEXEC);
-	struct image *image = NULL;
+	struct image *image;
 
 	section.sh_name = 1;
 	*file = (struct elf_head){
@@ -26,7 +35,8 @@ struct image *small_elf_open(struct elf_head *file, size_t size, const char *sec
 			     [2] = section},
 	};
 	snprintf(file->names + 1, sizeof(file->names) - 1, "%s", section_name);
-	if (write(fd, file, size) != (ssize_t)size || image_open(fd, &image))
+	image = image_of(file, size);
+	if (!image)
 		abort();
 	return image;
 }

@@ -12,6 +12,9 @@ struct elf_head {
 	char names[16];
 };
 
+/* The bytes as the whole file; NULL if they are no ELF file. */
+struct image *image_of(const void *bytes, size_t size);
+
 /* Fills in the head: one executable segment at address 0, and one section of the caller's. */
 struct image *small_elf_open(struct elf_head *file, size_t size, const char *section_name,
 			     Elf64_Shdr section);

@@ -12,6 +12,8 @@
 #define IDLE_TICK_NS (500 * NS_PER_MS)
 #define BUSY_FOR_NS (400 * NS_PER_MS)
 #define BINARY_LIFE_NS (30 * NS_PER_SECOND)
+/* Freeing one target walks the entries of all, so we then rest for this many times as long. */
+#define RECLAIM_REST 100
 #define EXITED_KEPT 64
 #define EXITED_KEPT_BESIDE_LISTENER 8 /* which has taken their totals, and runs for months */
 
@@ -180,8 +182,14 @@ static void update(struct collector *collector)
 
 void collector_reclaim(struct collector *collector)
 {
-	if (collector->ended)
-		update(collector);
+	uint64_t began_ns;
+
+	if (!collector->ended)
+		return;
+	began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	update(collector);
+	collector->reclaim_due_ns = clock_ns(CLOCK_MONOTONIC) +
+				    RECLAIM_REST * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns);
 }
 
 /* While probes fire, the ring is read at each tick. Otherwise its first record wakes us. */
@@ -221,6 +229,16 @@ static void slow_tick(struct collector *collector, uint64_t now_ns)
 	collector->has_freed = false;
 }
 
+bool collector_is_running_short(const struct collector *collector)
+{
+	const struct table_limit *limits = collector->maps.settings->limits;
+
+	for (int table = 0; table < TABLE_COUNT; table++)
+		if (limits[table].pool < limits[table].quota)
+			return true;
+	return collector_count(collector) > collector->setup.max_targets / 2;
+}
+
 static void on_tick(evutil_socket_t fd, short what, void *argument)
 {
 	struct collector *collector = argument;
@@ -246,7 +264,8 @@ static void on_tick(evutil_socket_t fd, short what, void *argument)
 	}
 	if (slow)
 		slow_tick(collector, now_ns);
-	collector_reclaim(collector);
+	if (now_ns >= collector->reclaim_due_ns || collector_is_running_short(collector))
+		collector_reclaim(collector);
 }
 
 void collector_settle(struct watch *watch, bool whole_process)

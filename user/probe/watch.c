@@ -164,8 +164,7 @@ static int attach_new(struct watch *watch)
 
 		if (!instance)
 			continue;
-		if (!watch->targets[row] &&
-		    collector_count(collector) == collector->setup.max_targets)
+		if (!watch->targets[row] && collector_is_running_short(collector))
 			collector_reclaim(collector);
 		if (!watch->targets[row])
 			watch->targets[row] = target_new(watch, instance);

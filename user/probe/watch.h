@@ -75,6 +75,7 @@ struct collector {
 	uint64_t stopped_ns;
 	uint64_t active_ns; /* when a probe last fired */
 	uint64_t slow_tick_ns;
+	uint64_t reclaim_due_ns;
 	uint64_t lost[LOST_CAUSE_COUNT]; /* by targets that are gone */
 	uint64_t lost_targets;
 	uint64_t lost_process_events;
@@ -105,6 +106,8 @@ struct probed *target_by_id(const struct collector *collector, uint32_t id);
 
 /* collector.c: a probe may fire from now on, or a watch has ended. */
 void collector_wake(struct collector *collector);
+/* Of slots, or of a table's shared pool. */
+bool collector_is_running_short(const struct collector *collector);
 /* Frees the slots of the targets that have ended. */
 void collector_reclaim(struct collector *collector);
 /* Takes what needs the memory of a process that is about to lose it. */
