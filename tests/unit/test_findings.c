@@ -217,6 +217,9 @@ static void a_failure_that_may_be_retried_is_no_bailout(void **state)
 	row->barred = true;
 	expect("bailout", "for good after 1 failed compile: too big");
 	row->barred = false;
+	row->failed = row->compiles = 3;
+	expect("bailout", "has failed all 3 compiles");
+	row->failed = row->compiles = 1;
 	target->runtime = "usdt";
 	expect("bailout", "too big");
 }

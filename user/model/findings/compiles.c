@@ -116,10 +116,34 @@ void find_memory_spikes(const struct review *review)
 	}
 }
 
+static void report_bailout(const struct review *review, const struct function_row *row,
+			   bool retries)
+{
+	struct phrase reason = optional(": ", row->bailout);
+	char tries[128] = "";
+
+	if (retries && !row->barred) {
+		review_report(
+			review, row->at,
+			"%s has failed all %s compiles of %s%s. It runs as slower code until one "
+			"succeeds, so find what keeps causing that reason.",
+			row->tier, COUNT(row->failed), PLACE(row->at), reason.text);
+		return;
+	}
+	if (row->failed)
+		snprintf(tries, sizeof(tries), " after %s failed compile%s", COUNT(row->failed),
+			 plural(row->failed));
+	review_report(review, row->at,
+		      "%s gave up on %s%s%s%s. It runs as slower code, so if it is hot, "
+		      "make it smaller or move out what the reason names.",
+		      row->tier, PLACE(row->at), row->barred ? " for good" : "", tries,
+		      reason.text);
+}
+
 void find_bailouts(const struct review *review)
 {
-	uint64_t hopeless =
-		same_text(review->target->runtime, HEADER_RUNTIME) ? 1 : HOPELESS_FAILURES;
+	bool retries = !same_text(review->target->runtime, HEADER_RUNTIME);
+	uint64_t hopeless = retries ? HOPELESS_FAILURES : 1;
 	struct suspects bailouts = {};
 
 	ARRAY_FOR_EACH(row, &review->target->functions)
@@ -127,17 +151,6 @@ void find_bailouts(const struct review *review)
 			suspects_consider(
 				&bailouts,
 				(struct suspect){row->at, figure_or_zero(row->time_ns), row, NULL});
-	FOR_EACH_SUSPECT(bailout, &bailouts) {
-		const struct function_row *row = bailout->row;
-		char tries[128] = "";
-
-		if (row->failed)
-			snprintf(tries, sizeof(tries), " after %s failed compile%s",
-				 COUNT(row->failed), plural(row->failed));
-		review_report(review, row->at,
-			      "%s gave up on %s%s%s%s. It runs as slower code, so if it is hot, "
-			      "make it smaller or move out what the reason names.",
-			      row->tier, PLACE(row->at), row->barred ? " for good" : "", tries,
-			      optional(": ", row->bailout).text);
-	}
+	FOR_EACH_SUSPECT(bailout, &bailouts)
+		report_bailout(review, bailout->row, retries);
 }

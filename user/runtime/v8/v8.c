@@ -191,6 +191,15 @@ static void resolve(struct subject *subject, enum name_kind kind, uint64_t id)
 		names_put_text(subject->names, kind, id, text, strlen(text));
 }
 
+/* Before Node 24 a worker's thread has the same name as V8's own, and so counts as a helper. */
+static enum thread_role thread_role(const struct subject *subject, int tid, const char *name)
+{
+	if (tid == subject->process->pid || !strcmp(name, "WorkerThread") ||
+	    !strcmp(name, "libuv-worker"))
+		return THREAD_APPLICATION;
+	return THREAD_HELPER;
+}
+
 const struct runtime v8_runtime = {
 	.name = "v8",
 	.reader = v8_bpf__elf_bytes,
@@ -201,4 +210,5 @@ const struct runtime v8_runtime = {
 	.receive = receive,
 	.resolve = resolve,
 	.inspect = v8_zones_inspect,
+	.thread_role = thread_role,
 };
