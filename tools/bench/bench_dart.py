@@ -44,11 +44,11 @@ def results() -> Iterator[Result]:
     sdk = subject(DART)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        yield from compare("analyser", analyser(DART, scratch, "collection"), ["phases"], 6,
+        yield from compare("analyser", analyser(DART, scratch, "collection"), ["phases"], 5,
                            scratch, target=3, status=1, env=os.environ | {"HOME": folder})
         yield from compare("dev compiler", [
             sdk / "bin" / "snapshots" / "dartdevc.dart.snapshot", "--dart-sdk-summary",
             sdk / "lib" / "_internal" / "ddc_outline.dill", "-o", scratch / "small.js",
-            SOURCES / "small.dart"], ["compiles", "phases", "code"], 8, scratch, target=3)
-        yield from compare("small.dart", [kernel(DART)], ["compiles", "phases", "code"], 15,
+            SOURCES / "small.dart"], ["compiles", "phases", "code"], 6, scratch, target=3)
+        yield from compare("small.dart", [kernel(DART)], ["compiles", "phases", "code"], 12,
                            scratch)
