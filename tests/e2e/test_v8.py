@@ -100,13 +100,16 @@ def test_outcomes_and_kinds_of_code(node):
         assert kinds["maglev", "Int32AddWithOverflow"] > 0
 
 
-@pytest.mark.parametrize("node", each(["node-debian", "node-26"]))
+@pytest.mark.parametrize("node", each(["node-debian", "node-20", "node-24", "node-26"]))
 def test_kinds_of_code_add_up_to_the_code(node):
     target = record([runtime(node), "--no-concurrent-recompilation", PROGRAMS / "server.js", 1500],
                     "--detail", "code").target
     for tier in ["turbofan"] + ["maglev"] * has_maglev(node):
         kinds = [code for code in target["code"] if code["tier"] == tier]
         assert len(kinds) > 15 and all(code["tag"].isprintable() for code in kinds)
+        assert row(kinds, tag="out-of-line code")["bytes"] > 0
+        exits = row(kinds, tag="deopt exits")
+        assert 4 <= exits["bytes"] / exits["count"] < 8  # each is one call
         assert sum(code["bytes"] for code in kinds) == pytest.approx(
             row(target["tiers"], tier=tier)["code_bytes"]["sum"], rel=0.02)
 

@@ -1,6 +1,7 @@
 #include "runtime/v8/code.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -9,7 +10,9 @@
 
 #define GENERATOR V8_COMPILER "13CodeGenerator"
 #define PRINT_OPCODE V8_COMPILER "lsER"
-#define EMIT_NODE "12GenerateCodeEPNS1_15MaglevAssemblerE"
+#define EMIT_NODE                                                                                  \
+	V8_MAGLEV_NAMESPACE "*12GenerateCodeEPNS1_15MaglevAssemblerERKNS1_15ProcessingStateE"
+#define EMIT_DEFERRED V8_MAGLEV_NAMESPACE "6detail20DeferredCodeInfoImplI*8GenerateE*"
 #define CASE_LENGTH 5 /* instructions */
 #define CASE_SIZE 64
 
@@ -30,11 +33,10 @@ static const struct {
 } stretches[] = {
 	{GENERATOR "22AssembleConstructFrameE", V8_HOOK_GENERATOR_EMITS, V8_TAG_PROLOGUE},
 	{GENERATOR "19AssembleInstructionE", V8_HOOK_GENERATOR_EMITS, V8_TAG_MOVES},
-	{GENERATOR "23AssembleDeoptimizerCallE", V8_HOOK_GENERATOR_EMITS, V8_TAG_DEOPT_EXITS},
 	{GENERATOR "17AssembleJumpTableE", V8_HOOK_GENERATOR_EMITS, V8_TAG_JUMP_TABLES},
-	{V8_MAGLEV_NAMESPACE "19MaglevCodeGenerator16EmitDeferredCodeE", V8_HOOK_CODE_FOLLOWS,
-	 V8_TAG_OUT_OF_LINE},
-	{V8_MAGLEV_NAMESPACE "19MaglevCodeGenerator10EmitDeoptsE", V8_HOOK_CODE_FOLLOWS,
+	{V8_INTERNAL "14MacroAssembler21CallForDeoptimizationE", V8_HOOK_CODE_FOLLOWS,
+	 V8_TAG_DEOPT_EXITS},
+	{V8_INTERNAL "14TurboAssembler21CallForDeoptimizationE", V8_HOOK_CODE_FOLLOWS,
 	 V8_TAG_DEOPT_EXITS},
 	{V8_MAGLEV_NAMESPACE
 	 "12_GLOBAL__N_133MaglevCodeGeneratingNodeProcessor20EmitBlockEndGapMovesE",
@@ -95,7 +97,13 @@ static int study_turbofan(struct v8_build *build)
 		       SITE_CODE, V8_HOOK_INSTRUCTION, 0);
 }
 
-/* Each class of node has a function of its own. Its tag is the index of that symbol. */
+static bool matches(const struct symbol *symbol, const char *pattern)
+{
+	return !fnmatch(pattern, symbol->name, 0);
+}
+
+/* Each class of node has a function of its own, whose index is its tag, and so has each slow path.
+ */
 static int study_maglev(struct v8_build *build)
 {
 	struct v8_compile_layout *layout = &build->config.compile;
@@ -105,6 +113,8 @@ static int study_maglev(struct v8_build *build)
 
 		site.address = x86_entry_site(build->image, symbol, KEEP_ARG(2));
 		site.arg = V8_TAG_FIRST_NODE + (symbol - build->nodes.all.items);
+		if (matches(symbol, EMIT_DEFERRED))
+			site.arg = V8_TAG_OUT_OF_LINE;
 		if (site.address)
 			*ARRAY_ADD(&build->sites) = site;
 	}
@@ -119,7 +129,7 @@ static int select_nodes(struct v8_build *build)
 	int error = symbols_select(&all, build->image, &maglev, 1);
 
 	ARRAY_FOR_EACH(symbol, &all.all)
-		if (strstr(symbol->name, EMIT_NODE))
+		if (matches(symbol, EMIT_NODE) || matches(symbol, EMIT_DEFERRED))
 			symbols_add(&build->nodes, symbol->name, symbol->address, symbol->size);
 	symbols_free(&all);
 	return error;

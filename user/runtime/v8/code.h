@@ -8,7 +8,8 @@
 #define V8_CODE_SYMBOLS \
 	V8_COMPILER "13CodeGenerator", \
 	V8_COMPILER "lsER", \
-	V8_MAGLEV_NAMESPACE "19MaglevCodeGenerator", \
+	V8_INTERNAL "14MacroAssembler21CallForDeoptimizationE", \
+	V8_INTERNAL "14TurboAssembler21CallForDeoptimizationE", \
 	V8_MAGLEV_NAMESPACE "12_GLOBAL__N_133MaglevCodeGeneratingNodeProcessor20EmitBlockEndGapMovesE"
 /* clang-format on */
 
