@@ -128,7 +128,7 @@ void live_draw_head(const struct live *live, const struct scope *totals, struct 
 	else
 		page_line(&verdict, STYLE_STRONG, "Waiting for a process with a JIT.");
 	add_excerpt(page, &verdict, height < ORDINARY ? 1 : 3);
-	if (height < ORDINARY)
+	if (height < ORDINARY || !totals->targets.count)
 		return;
 	draw_findings(totals, page, height < TALL ? 2 : 6);
 	draw_longest_compile(totals, page);

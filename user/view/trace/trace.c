@@ -10,7 +10,7 @@
 #include "model/words.h"
 #include "view/trace/nesting.h"
 
-/* Past these, the oldest is forgotten or written early. */
+/* Past these, threads are forgotten and phases are written early. */
 #define THREAD_LIMIT 2048
 #define COMPILE_LIMIT 1024
 #define HELD_PHASE_LIMIT 32768
@@ -142,12 +142,6 @@ static void write_name(struct trace *trace, const char *what, struct thread_key 
 		     new_record("M", json_string(what), on, 0, json_pack("{ss?}", "name", name)));
 }
 
-static void forget_thread(struct trace *trace, struct thread *thread)
-{
-	HASH_DEL(trace->threads, thread);
-	free(thread);
-}
-
 static struct thread *find_thread(struct trace *trace, const struct event *event, int lane)
 {
 	struct thread_key key = {event->pid, event->tid + lane * LANE_STEP};
@@ -160,7 +154,7 @@ static struct thread *find_thread(struct trace *trace, const struct event *event
 	if (thread)
 		return thread;
 	if (HASH_COUNT(trace->threads) == THREAD_LIMIT)
-		forget_thread(trace, trace->threads);
+		HASH_FREE_ALL(trace->threads);
 	thread = must_alloc(sizeof(*thread));
 	thread->key = key;
 	HASH_ADD_BYHASHVALUE(hh, trace->threads, key, sizeof(key), hash, thread);
