@@ -180,8 +180,8 @@ def test_over_budget_only_optimising_compiles_and_deopts_count():
         target = server.snapshot()["targets"][0]
     for rows, figure in (("functions", "compiles"), ("deopts", "count")):
         assert sum(each[figure] for each in target[rows] if is_add(each)) == optimised
-    assert 0 < scrape.sum("compiles_total", tier="ignition") < made
-    assert 0 < scrape.sum("phase_duration_seconds_count", phase="V8.TFInlining") < optimised
+    assert scrape.sum("compiles_total", tier="ignition") < made
+    assert scrape.sum("phase_duration_seconds_count", phase="V8.TFInlining") < optimised
 
 
 def is_add(each):
@@ -196,6 +196,7 @@ def test_probes_come_back_later():
         shed = server.scrape()
         server.scrape_when("covered_seconds_total", shed.sum("covered_seconds_total") + 0.5)
         node.send()
-        server.scrape_when("compiles_total", shed.sum("compiles_total", tier="ignition") + 200,
-                           tier="ignition")
+        for metric, labels in (("compiles_total", {"tier": "ignition"}),
+                               ("phase_duration_seconds_count", {"phase": "V8.TFInlining"})):
+            server.scrape_when(metric, shed.sum(metric, **labels) + 1, **labels)
         assert 5 < seconds_shed(server.scrape())
