@@ -1,5 +1,4 @@
 /* Where the probes go in a libjvm that has symbols. */
-
 #include "runtime/hotspot/plan.h"
 #include "target/flow.h"
 
@@ -55,6 +54,7 @@ static bool plan_nmethod(const struct plan *plan)
 	return found;
 }
 
+/* The end's second register is the task, since the timer before it is passed on the stack. */
 static bool plan_compiles(const struct plan *plan)
 {
 	plan_entry(plan, "_ZN6Method18set_not_compilableEPKcib", ARGS(3), HOTSPOT_BAR);
@@ -64,8 +64,7 @@ static bool plan_compiles(const struct plan *plan)
 	return plan_entry(plan, "_ZN13CompileBroker25invoke_compiler_on_methodEP11CompileTask",
 			  ARGS(1), HOTSPOT_COMPILE_BEGIN) &&
 	       plan_entry(plan,
-			  "_ZN13CompileBroker18collect_"
-			  "statisticsEP14CompilerThread12elapsedTimerP11Com",
+			  "_ZN13CompileBroker18collect_statisticsEP14CompilerThread12elapsedTimer",
 			  KEEP_ARG(2), HOTSPOT_COMPILE_END);
 }
 
