@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,7 +50,7 @@ static bool is_a_descriptor(const char *path)
 static int open_file(struct output *output)
 {
 	mode_t mask = umask(0), mode = 0666 & ~mask;
-	char resolved[PATH_MAX], *directory;
+	char resolved[PATH_MAX];
 	struct stat status;
 	int fd;
 
@@ -71,15 +70,12 @@ static int open_file(struct output *output)
 			return -1;
 		free(output->path);
 		output->path = must_format("%s", resolved);
-	} else if (errno != ENOENT) {
-		return -1;
-	} else if (!*output->path || output->path[strlen(output->path) - 1] == '/') {
+	} else if (errno != ENOENT || !*basename(output->path)) {
 		return -1;
 	}
 
-	directory = must_format("%s", output->path);
-	output->temporary = must_format("%s/.jitsnoop-XXXXXX", dirname(directory));
-	free(directory);
+	output->temporary = must_format("%.*s.jitsnoop-XXXXXX",
+					(int)(basename(output->path) - output->path), output->path);
 	fd = mkostemp(output->temporary, O_CLOEXEC);
 	if (fd < 0) {
 		free(output->temporary);

@@ -18,7 +18,7 @@ struct session_setup {
 
 /* Attaches, starts the command if there is one, and prints the `Tracing` line. */
 int session_open(const struct options *options, const struct session_setup *setup,
-		 struct session **session);
+		 struct session **result);
 
 /* For the command's own timers, keys and sockets. */
 struct event_base *session_events(struct session *session);

@@ -48,7 +48,7 @@ int binaries_get(struct binaries *binaries, const struct process *process,
 		 const struct mapping *mapping, struct binary **result)
 {
 	int fd = process_open_mapping(process, mapping);
-	struct binary_identity identity = {0};
+	struct binary_identity identity;
 	struct binary *binary;
 	struct image *image;
 	struct stat status;
@@ -66,12 +66,14 @@ int binaries_get(struct binaries *binaries, const struct process *process,
 	if (error)
 		return fail(-ENOEXEC, "%s is %s", mapping->path, failure());
 	fstat(fd, &status);
+	memset(&identity, 0, sizeof(identity));
 	identity.device = status.st_dev;
 	identity.inode = status.st_ino;
 	identity.size = status.st_size;
 	identity.changed_ns = status.st_ctim.tv_sec * NS_PER_SECOND + status.st_ctim.tv_nsec;
 	memcpy(identity.build_id, image->build_id, image->build_id_size);
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): it misreads uthash's hash */
 	HASH_FIND(hh, binaries->by_identity, &identity, sizeof(identity), binary);
 	if (binary) {
 		image_close(image);
@@ -108,6 +110,7 @@ void binaries_sweep(struct binaries *binaries, uint64_t before_ns)
 	HASH_ITER(hh, binaries->by_identity, binary, next) {
 		if (binary->users || binary->used_ns >= before_ns)
 			continue;
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misreads uthash's list */
 		HASH_DEL(binaries->by_identity, binary);
 		for (size_t i = 0; i < runtime_count; i++)
 			if (binary->shared[i])

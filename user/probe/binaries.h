@@ -31,7 +31,7 @@ struct binaries {
 
 /* -ENOEXEC for a file that is no sound ELF file. It lasts until the next sweep, or while used. */
 int binaries_get(struct binaries *binaries, const struct process *process,
-		 const struct mapping *mapping, struct binary **binary);
+		 const struct mapping *mapping, struct binary **result);
 
 /* What to add to the file's addresses, given one of its executable mappings. */
 int binary_bias(const struct binary *binary, const struct mapping *mapping, uint64_t *bias);

@@ -33,7 +33,7 @@ struct collector_setup {
 };
 
 int collector_new(struct event_base *events, const struct collector_setup *setup,
-		  struct collector **collector);
+		  struct collector **result);
 /* Stops counting, at once and for good. Snapshots still work. */
 void collector_stop(struct collector *collector);
 /* Returns once no probe is left. */

@@ -7,7 +7,7 @@
 struct discovery;
 
 /* `cgroup` may be NULL. */
-int discovery_new(struct collector *collector, const char *cgroup, struct discovery **discovery);
+int discovery_new(struct collector *collector, const char *cgroup, struct discovery **result);
 void discovery_free(struct discovery *discovery);
 
 #endif

@@ -82,6 +82,7 @@ static void forget_probe(struct follower *follower, struct loader_probe *probe)
 {
 	if (!probe)
 		return;
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misreads uthash's list */
 	HASH_DEL(follower->probes, probe);
 	links_close(&probe->links);
 	free(probe);

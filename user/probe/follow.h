@@ -7,7 +7,7 @@
 
 struct follower;
 
-int follower_new(struct collector *collector, struct follower **follower);
+int follower_new(struct collector *collector, struct follower **result);
 /* As launch_listener's on_hold. */
 enum answer follower_on_hold(struct follower *follower, pid_t pid, enum hold hold);
 void follower_free(struct follower *follower);

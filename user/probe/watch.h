@@ -91,7 +91,7 @@ struct collector {
 /* watch.c */
 struct watch *watch_find(struct collector *collector, pid_t pid);
 /* Opens the process and attaches to what it has. */
-int watch_open(struct collector *collector, pid_t pid, struct watch **watch);
+int watch_open(struct collector *collector, pid_t pid, struct watch **result);
 /* Attaches to what is new. */
 int watch_rescan(struct watch *watch);
 /* The process has exited or run exec. Its figures are taken, and it is freed, at the next tick. */

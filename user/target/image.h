@@ -24,7 +24,7 @@ struct image {
 };
 
 /* Takes over the descriptor, also on failure. */
-int image_open(int fd, struct image **image);
+int image_open(int fd, struct image **result);
 void image_close(struct image *image);
 
 /* libelf's handle. It and the data that it returns hold until image_trim(). */

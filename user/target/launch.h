@@ -42,7 +42,7 @@ struct launch;
  * Forks the child, as the user behind sudo. Call it first of all, so that the child inherits
  * nothing of ours. With `output`, that takes the child's output and it gets no input.
  */
-int launch_prepare(char **command, int output, struct launch **launch);
+int launch_prepare(char **command, int output, struct launch **result);
 /* Runs the command, and returns once it has been held at its exec and has gone on. */
 int launch_start(struct launch *launch, struct event_base *events,
 		 const struct launch_listener *listener);

@@ -35,7 +35,7 @@ struct process {
 	ARRAY(struct mapping) mappings;
 };
 
-int process_open(pid_t pid, struct process **process);
+int process_open(pid_t pid, struct process **result);
 void process_close(struct process *process);
 
 /* Reads the name, the owner, the count of threads and the mappings again. */

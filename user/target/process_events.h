@@ -31,7 +31,7 @@ struct process_events;
 
 /* Close it also after an error. */
 int process_events_open(struct event_base *base, const struct process_listener *listener,
-			struct process_events **events);
+			struct process_events **result);
 void process_events_close(struct process_events *events);
 
 #endif

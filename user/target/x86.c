@@ -222,7 +222,7 @@ uint64_t x86_entry_site(const struct image *image, const struct symbol *function
 	if (!image_read(image, function->address, first, sizeof(first)) &&
 	    x86_is_emulated(first, sizeof(first)))
 		return function->address;
-	if (x86_decode(image, function, 0, &listing))
+	if (x86_decode(image, function, 0, &listing) || !listing.count)
 		return 0;
 	site = x86_slide(&listing, 0, keep);
 	x86_free(&listing);
