@@ -47,11 +47,11 @@ def test_on_another_kernel(kernel):
     assert int(re.findall(r"(\d+) passed", guest.stdout)[0]) > 30
 
 
-@pytest.mark.parametrize("mode, status, words", [
-    ("integrity", 0, "function4"), ("confidentiality", 1, "boot with lockdown=integrity")])
-def test_lockdown(mode, status, words, monkeypatch):
+@pytest.mark.parametrize("mode, words", [
+    ("integrity", "function4"), ("confidentiality", "boot with lockdown=integrity")])
+def test_lockdown(mode, words, monkeypatch):
     monkeypatch.setenv("VM_APPEND", f"lockdown={mode}")
-    guest = in_guest("6.12", JITSNOOP, "stat", "--", BUILD / "toy", status=status)
+    guest = in_guest("6.12", JITSNOOP, "stat", "--", BUILD / "toy")
     assert words in guest.stdout + guest.stderr
 
 
