@@ -208,7 +208,7 @@ void instance_refuse(struct instance *instance, struct found_file *file)
 bool instance_has_work(const struct instance *instance)
 {
 	ARRAY_FOR_EACH(file, &instance->files)
-		if (file->state == FILE_WAITING)
+		if (file->state == FILE_WAITING || file->state == FILE_PLANNED)
 			return true;
 	return false;
 }

@@ -103,6 +103,13 @@ static int attach_planned(struct probed *target)
 		error = attach_sites(target, file, false);
 		if (!error && !target->state->shed)
 			error = attach_sites(target, file, true);
+		/* The thread is exiting: alone, and we try another, or with its process. */
+		if (error == -ESRCH) {
+			links_close(&file->essential);
+			links_close(&file->sheddable);
+			target->watch->waiting = true;
+			continue;
+		}
 		if (error) {
 			instance_refuse(instance, file);
 			failed = error;
@@ -314,7 +321,8 @@ static void relink(struct watch *watch)
 				file->state = FILE_PLANNED;
 		attach_planned(watch->targets[row]);
 	}
-	watch->collector->lost_process_events++;
+	if (watch_has_probes(watch))
+		watch->collector->lost_process_events++;
 }
 
 void watch_poll(struct watch *watch, bool look_for_libraries)
