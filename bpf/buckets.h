@@ -11,22 +11,25 @@
 
 #define BUCKET_COUNT 497
 
-/* BPF has no instruction for this, and branches would multiply the verifier's paths. */
+/*
+ * BPF has no instruction for this, and branches would multiply the verifier's paths. So it sets all
+ * bits below the highest; a de Bruijn multiplier then gives each such value its own top six bits.
+ */
 static inline __attribute__((always_inline)) __u64 floor_log2(__u64 value)
 {
-	__u64 log = 0;
+	static const __u8 logs[64] = {0,  47, 1,  56, 48, 27, 2,  60, 57, 49, 41, 37, 28,
+				      16, 3,  61, 54, 58, 35, 52, 50, 42, 21, 44, 38, 32,
+				      29, 23, 17, 11, 4,  62, 46, 55, 26, 59, 40, 36, 15,
+				      53, 34, 51, 20, 43, 31, 22, 10, 45, 25, 39, 14, 33,
+				      19, 30, 9,  24, 13, 18, 8,  12, 7,  6,  5,  63};
 
-#ifdef __clang__
-#pragma unroll
-#endif
-	for (__u64 width = 32; width; width /= 2) {
-		__u64 shift = (-(value >> width) >> 63) * width;
-
-		__asm__("" : "+r"(shift));
-		value >>= shift;
-		log += shift;
-	}
-	return log;
+	value |= value >> 1;
+	value |= value >> 2;
+	value |= value >> 4;
+	value |= value >> 8;
+	value |= value >> 16;
+	value |= value >> 32;
+	return logs[value * 0x03f79d71b4cb0a89ULL >> 58];
 }
 
 static inline __attribute__((always_inline)) __u64 bucket_of(__u64 value)

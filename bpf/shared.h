@@ -142,12 +142,17 @@ enum row_kind {
 	ROW_TIER_OTHER,	 /* queue wait, sizes of single allocations */
 };
 
-struct row_key {
-	__u32 target;
-	__u32 kind;
-	__u64 tier;
+struct row_name {
+	__u64 tier; /* written last and copied first; 0 in a row that is still being made */
+	__u64 kind;
 	__u64 parent;
 	__u64 phase;
+};
+
+/* The kernel hashes three words in a third of the time that the whole name would take. */
+struct row_key {
+	__u32 target;
+	__u32 name_hash[2];
 };
 
 /* Two histograms fill one 8 KiB block of the kernel's allocator. */
@@ -161,6 +166,7 @@ struct row {
 	struct record_holder slowest;
 	struct record_holder largest;
 	struct kernel_histogram second;
+	struct row_name name;
 };
 
 /* The key of the function, code, deopt and in-flight tables. The last two have no tier. */

@@ -54,35 +54,51 @@ static __always_inline bool histogram_add(struct kernel_histogram *histogram, __
 	return histogram_count(histogram, value);
 }
 
-VERIFIED_ONCE int row_insert(const struct row_key *wanted)
+static __always_inline struct row_key key_of(__u32 target, const struct row_name *name)
+{
+	__u64 hash = id_mix(id_mix(id_mix(id_mix(0, name->tier), name->kind), name->parent),
+			    name->phase);
+
+	return (struct row_key){target, {hash, hash >> 32}};
+}
+
+VERIFIED_ONCE int row_insert(__u32 target, const struct row_name *name)
 {
 	struct row_key key;
+	struct row *row;
 
-	if (!wanted)
+	if (!name)
 		return 0;
-	key = *wanted;
-	if (key.kind == ROW_PHASE)
-		table_insert(&rows, &key, key.target, TABLE_PHASES);
+	key = key_of(target, name);
+	if (name->kind == ROW_PHASE)
+		table_insert(&rows, &key, target, TABLE_PHASES);
 	else
-		table_insert(&rows, &key, key.target, TABLE_TIERS);
+		table_insert(&rows, &key, target, TABLE_TIERS);
+	row = bpf_map_lookup_elem(&rows, &key);
+	if (!row)
+		return 0;
+	row->name.kind = name->kind;
+	row->name.parent = name->parent;
+	row->name.phase = name->phase;
+	barrier();
+	row->name.tier = name->tier;
 	return 0;
 }
 
-static __always_inline struct row *row_get(const struct row_key *key)
+static __always_inline struct row *row_get(const struct hit *hit, struct row_name name)
 {
-	struct row *row = bpf_map_lookup_elem(&rows, key);
+	struct row_key key = key_of(hit->target, &name);
+	struct row *row = bpf_map_lookup_elem(&rows, &key);
 
 	if (row)
 		return row;
-	row_insert(key);
-	return bpf_map_lookup_elem(&rows, key);
+	row_insert(hit->target, &name);
+	return bpf_map_lookup_elem(&rows, &key);
 }
 
 static __always_inline struct row *tier_row(const struct hit *hit, __u64 tier, enum row_kind kind)
 {
-	struct row_key key = {.target = hit->target, .kind = kind, .tier = tier};
-
-	return row_get(&key);
+	return row_get(hit, (struct row_name){.kind = kind, .tier = tier});
 }
 
 #define ITEM_TABLE(map, table, value_type)                                                         \
@@ -159,7 +175,6 @@ VERIFIED_ONCE int phase_event(const struct hit *hit, const struct compile *compi
 static __always_inline void phase_add(const struct hit *hit, struct compile *compile,
 				      const struct phase_sample *sample)
 {
-	struct row_key key = {.kind = ROW_PHASE};
 	struct row *row;
 
 	if (hit->tracing)
@@ -169,11 +184,8 @@ static __always_inline void phase_add(const struct hit *hit, struct compile *com
 		compile->slowest_phase = sample->phase;
 	}
 
-	key.target = hit->target;
-	key.tier = compile->tier;
-	key.parent = sample->parent;
-	key.phase = sample->phase;
-	row = row_get(&key);
+	row = row_get(hit,
+		      (struct row_name){compile->tier, ROW_PHASE, sample->parent, sample->phase});
 	if (!row) {
 		hit_lost(hit, LOST_PHASE_LIMIT);
 		return;

@@ -28,7 +28,7 @@ static const struct place *holder_of(struct probed *target, const struct record_
 	return target_function(target, holder->function);
 }
 
-static void add_phase(struct probed *target, const struct row_key *key, const struct row *row)
+static void add_phase(struct probed *target, const struct row_name *key, const struct row *row)
 {
 	struct phase_row phase = {0};
 
@@ -50,7 +50,7 @@ static void add_phase(struct probed *target, const struct row_key *key, const st
 }
 
 /* A tier's three entries become three rows, which are then joined. */
-static void add_tier(struct probed *target, const struct row_key *key, const struct row *row)
+static void add_tier(struct probed *target, const struct row_name *key, const struct row *row)
 {
 	struct tier_row *tier = ARRAY_ADD(&target->figures.tiers);
 	struct histogram *const pairs[][2] = {
@@ -67,12 +67,15 @@ static void add_tier(struct probed *target, const struct row_key *key, const str
 	tier->failed = row->failed;
 }
 
-static void add_row(struct probed *target, const void *key, const void *row)
+static void add_row(struct probed *target, const void *key, const void *value)
 {
-	if (((const struct row_key *)key)->kind == ROW_PHASE)
-		add_phase(target, key, row);
-	else
-		add_tier(target, key, row);
+	const struct row *row = value;
+
+	(void)key;
+	if (row->name.tier && row->name.kind == ROW_PHASE)
+		add_phase(target, &row->name, row);
+	else if (row->name.tier)
+		add_tier(target, &row->name, row);
 }
 
 static void add_function(struct probed *target, const void *item, const void *value)
