@@ -112,40 +112,55 @@ static __always_inline bool names_send(struct hit *hit, __u32 kind, __u64 id, __
 	return message_send(hit, kind, id, offsetof(struct dart_names, bytes) + used);
 }
 
+struct line_search {
+	__u64 starts;
+	__u64 count;
+	__u64 line;
+	__u32 line_start;
+	__u32 width;
+	__u64 offset;
+};
+
+/* A function of its own, or the verifier of Linux 6.12 follows the search to every line. */
+VERIFIED_ONCE int line_search_step(struct line_search *search, __u64 step)
+{
+	__u32 start;
+
+	if (!search || search->line + step >= search->count)
+		return true;
+	start = read_sized(search->starts + (search->line + step) * search->width,
+			   search->width == sizeof(__u16) ? sizeof(__u16) : sizeof(__u32));
+	if (start && start <= search->offset) {
+		search->line += step;
+		search->line_start = start;
+	}
+	return start != 0;
+}
+
 /* Leaves `position` alone unless the offset lies in the script's source. */
 VERIFIED_ONCE int position_find(const struct reader_config *config, __u64 script, __s32 offset,
 				struct dart_position *position)
 {
-	__u64 table, starts, count, line = 0;
-	__u32 line_start = 0, first, width;
+	struct line_search search = {.offset = offset};
+	__u64 table;
+	__u32 first;
 
 	if (!config || !position || !script || offset < 0)
 		return 0;
 	table = word_at(script, config->script_line_starts);
-	count = length_at(table, config->typed_data_length);
-	starts = word_at(table, config->typed_data_data);
-	if (count < 2 || count > LINE_LIMIT ||
-	    bpf_probe_read_user(&first, sizeof(first), (const void *)starts) || (__u16)first)
+	search.count = length_at(table, config->typed_data_length);
+	search.starts = word_at(table, config->typed_data_data);
+	if (search.count < 2 || search.count > LINE_LIMIT ||
+	    bpf_probe_read_user(&first, sizeof(first), (const void *)search.starts) || (__u16)first)
 		return 0;
 	/* The starts rise from 0, so their first four bytes tell how wide each is. */
-	width = first ? sizeof(__u16) : sizeof(__u32);
+	search.width = first ? sizeof(__u16) : sizeof(__u32);
 #pragma nounroll
-	for (__u64 step = LINE_LIMIT / 2; step; step /= 2) {
-		__u32 start;
-
-		barrier_var(line);
-		if (line + step >= count)
-			continue;
-		start = read_sized(starts + (line + step) * width, width);
-		if (!start)
+	for (__u64 step = LINE_LIMIT / 2; step; step /= 2)
+		if (!line_search_step(&search, step))
 			return 0;
-		if (start <= (__u32)offset) {
-			line += step;
-			line_start = start;
-		}
-	}
-	if (line + 1 < count) /* the last start is the end of the source */
-		*position = (struct dart_position){line + 1, offset - line_start + 1};
+	if (search.line + 1 < search.count) /* the last start is the end of the source */
+		*position = (struct dart_position){search.line + 1, offset - search.line_start + 1};
 	return 0;
 }
 
