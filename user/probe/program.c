@@ -12,6 +12,9 @@
 #include "target/system.h"
 #include "target/x86.h"
 
+static char verifier_log[1 << 20]; /* untouched unless a program is refused */
+static bool is_verbose;
+
 static int print_log(enum libbpf_print_level level, const char *format, va_list arguments)
 {
 	return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, arguments);
@@ -19,6 +22,7 @@ static int print_log(enum libbpf_print_level level, const char *format, va_list 
 
 void programs_be_verbose(bool verbose)
 {
+	is_verbose = verbose;
 	libbpf_set_print(verbose ? print_log : NULL);
 }
 
@@ -70,8 +74,12 @@ static int load(struct bpf_object *object, const char *name, const struct maps *
 	}
 	if (mode == LINK_MULTI)
 		bpf_program__set_expected_attach_type(only, UPROBE_MULTI);
+	/* Or after a refusal libbpf tries again and again with a longer log, up to gigabytes. */
+	bpf_program__set_log_buf(only, verifier_log, sizeof(verifier_log));
 	if (!error)
 		error = bpf_object__load(object);
+	if (error && is_verbose)
+		fputs(verifier_log, stderr);
 	if (error == -EPERM || (error && kernel_check_lockdown()))
 		return kernel_explain(error, "load a BPF program");
 	if (error)
