@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from harness import JITSNOOP, Process, wait_until
-from toy import (BARE_TOY, INTERVALS, TOY, TOY_LIBRARY, Namespace, has_probes, seen_in_intervals,
-                 wait_for_probes)
+from toy import (BARE_TOY, INTERVALS, TOY, TOY_LIBRARY, Namespace, has_probes, innermost,
+                 seen_in_intervals, wait_for_probes)
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def compiles_of_each(namespace, stat):
 def test_all_finds_what_runs_and_what_comes(namespace):
     def once_attached(toy, path=TOY):
         toy.wait_for("ready")
-        wait_for_probes(stat, namespace.outer_pid(toy), path)
+        wait_for_probes(stat, innermost(toy.pid), path)
         assert toy.wait() == 0
 
     with namespace.start(TOY, "compiles=1", "wait", "compile") as early:
@@ -54,7 +54,7 @@ def test_all_finds_what_runs_and_what_comes(namespace):
             with namespace.start(TOY, "sleep=100", "exec", TOY, "compiles=4", "wait",
                                  "compile") as replaced:
                 once_attached(replaced)
-            with namespace.start(TOY, "compiles=5", "sleep=100", "fork=1", "wait",
+            with namespace.start(TOY, "compiles=5", "sleep=100", "fork=1", "fork=1", "wait",
                                  "compile") as forking:
                 once_attached(forking)
             assert compiles_of_each(namespace, stat) == [1, 2, 3, 4, 5]

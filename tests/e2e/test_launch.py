@@ -1,4 +1,5 @@
 """`-- COMMAND`: nothing is missed in it or its children, and it behaves as it does alone."""
+import fcntl
 import os
 import signal
 from pathlib import Path
@@ -25,11 +26,12 @@ def command_pid(stat):
     ([BARE_TOY, "sleep=50", f"dlopen={TOY_LIBRARY}", "compile"], 100),
     ([BARE_TOY, "fork=2", f"dlopen={TOY_LIBRARY}", "compile"], 200),
     ([BARE_TOY, "leave-main", f"dlopen={TOY_LIBRARY}", "compile"], 100),
+    ([TOY, "leave-main", "exec", TOY], 100),
     (["sh", "-c", f"{TOY} & {TOY}; wait; env {TOY}"], 300),
     (["/usr/bin/python3", "-c", "import subprocess, sys, threading; "
       "threading.Thread(target=subprocess.run, args=[sys.argv[1:]]).start()", TOY], 100),
-], ids=["threads", "fork", "fork-exec", "exec", "dlopen", "fork-dlopen", "main-left", "shell",
-        "spawned-by-thread"])
+], ids=["threads", "fork", "fork-exec", "exec", "dlopen", "fork-dlopen", "main-left",
+        "exec-by-thread", "shell", "spawned-by-thread"])
 def test_counts_from_the_first_compile(command, total):
     stat = record(command)
     assert seen_compiles(stat.recording) == printed_compiles(stat.stdout)
@@ -112,6 +114,19 @@ def test_targets_past_the_limit_are_counted():
     stat = record([TOY, "compile", "fork=1", "compile"], "--max-targets", 1)
     assert seen_compiles(stat.recording).total() == 100
     assert stat.recording["lost"] == {"target_limit": 1}
+
+
+def test_blocked_output_does_not_block_the_command(tmp_path):
+    reader, writer = os.pipe()
+    fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)
+    script = f"{TOY} compile wait threads=2 compile >{tmp_path}/out; touch {tmp_path}/done"
+    with Process(JITSNOOP, "stat", "-i", 0.01, "--", "sh", "-c", script, stdout=writer) as stat:
+        wait_until(lambda: Path(f"/proc/{stat.pid}/syscall").read_text().startswith("1 0x1 ")
+                   and state(stat.pid) == "S", "a write that blocks")
+        stat.send()
+        wait_until((tmp_path / "done").exists, "the command")
+    os.close(reader)
+    os.close(writer)
 
 
 def test_closed_pipe_ends_it():

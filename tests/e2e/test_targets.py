@@ -3,12 +3,14 @@ import json
 import os
 import shutil
 import struct
+import time
 
 import pytest
 
 from harness import JITSNOOP, Process, Stat, jitsnoop, row, run, wait_until
 from toy import (BARE_TOY, INTERVALS, PRIVATE_PIDS, TOY, TOY_LIBRARY, Waiting, innermost,
                  printed_compiles, seen_compiles, seen_in_intervals, wait_for_probes)
+from visits import kernel_objects
 
 STEPS = ["wait", "compile"]
 
@@ -152,6 +154,20 @@ def test_least_capabilities(dropped):
 def test_main_thread_exits(steps):
     with Waiting(TOY, *steps, "compile") as toy:
         trace_to_its_end(toy, toy.pid)
+
+
+def test_main_thread_exits_and_then_another_target_does():
+    with Waiting(TOY, "wait", "leave-main", "wait", "compile") as toy, \
+            Waiting(TOY, "wait") as other, Stat("-p", f"{toy.pid},{other.pid}") as stat:
+        before = kernel_objects(stat.pid)
+        toy.send()
+        wait_until(lambda: kernel_objects(stat.pid) - before, "links on another thread")
+        before = kernel_objects(stat.pid)
+        assert other.wait() == 0
+        wait_until(lambda: before - kernel_objects(stat.pid), "the other's link to go")
+        time.sleep(0.5)  # the kernel takes its probes out after it has taken the descriptor
+        assert toy.wait() == stat.wait() == 0
+    assert seen_compiles(stat.recording) == {toy.pid: 100}
 
 
 def test_pid_follows_exec_and_new_libraries_but_not_children():

@@ -47,9 +47,8 @@ def kernel_objects(pid):
     return set(re.findall(r"^(link|map)_id:\s*(\d+)", text, re.M))
 
 
-def changed_files(pid):
-    """Those whose code in memory is not the file's."""
-    changed = []
+def code_of(pid):
+    """For each executable mapping of a file: its path, the file's bytes and those in memory."""
     for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
         span, rights, offset, _, inode, *path = line.split()
         if rights != "r-xp" or inode == "0":
@@ -57,10 +56,12 @@ def changed_files(pid):
         start, end = (int(each, 16) for each in span.split("-"))
         with open(f"/proc/{pid}/mem", "rb", 0) as memory, open(path[0], "rb", 0) as file:
             original = os.pread(file.fileno(), end - start, int(offset, 16))
-            now = os.pread(memory.fileno(), len(original), start)
-        if now != original and LONG_NOP.sub(rb"\1", now) != LONG_NOP.sub(rb"\1", original):
-            changed += path
-    return changed
+            yield path[0], original, os.pread(memory.fileno(), len(original), start)
+
+
+def changed_files(pid):
+    return [path for path, original, now in code_of(pid)
+            if now != original and LONG_NOP.sub(rb"\1", now) != LONG_NOP.sub(rb"\1", original)]
 
 
 def visit(pid, dice, held):

@@ -140,7 +140,7 @@ static void retire(struct probed *target)
 	const struct collector_listener *listener = &collector->setup.listener;
 
 	/* Most forks only lead to an exec. */
-	if (target->watch->is_fork && !target->figures.probe_hits)
+	if ((target->watch->is_fork || target->watch->may_be_fork) && !target->figures.probe_hits)
 		return;
 	if (!collector->stopped_ns)
 		records_add_unfinished(target, target->watch->ended_ns);

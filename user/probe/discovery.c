@@ -9,6 +9,10 @@
 #include "probe/watch.h"
 #include "target/cgroup.h"
 #include "target/process_events.h"
+#include "target/system.h"
+
+/* For so long, a process that keeps mapping files has only the new ones examined. */
+#define RECENT_NS NS_PER_SECOND
 
 struct discovery {
 	struct collector *collector;
@@ -18,7 +22,7 @@ struct discovery {
 	struct pids changed; /* since the last batch */
 	struct pids forked;
 	struct pids members; /* of the cgroup, sorted, at the last look */
-	bool overflowed;
+	bool looks_at_all;
 };
 
 static int compare_pids(const void *left, const void *right)
@@ -38,7 +42,7 @@ static bool contains(const struct pids *sorted, pid_t pid)
 	       bsearch(&pid, sorted->all.items, sorted->all.count, sizeof(pid), compare_pids);
 }
 
-/* A process without a JIT is let go at once: its next mapping brings it back. */
+/* A process without a JIT is soon let go: its next mapping brings it back. */
 static void look_at(struct discovery *discovery, pid_t pid)
 {
 	struct watch *watch = watch_find(discovery->collector, pid);
@@ -49,15 +53,16 @@ static void look_at(struct discovery *discovery, pid_t pid)
 		watch_end(watch);
 		watch = NULL;
 	}
-	if (watch) {
+	if (watch)
 		watch_rescan(watch);
+	else
+		watch_open(discovery->collector, pid, false, &watch);
+	if (!watch)
 		return;
-	}
-	watch_open(discovery->collector, pid, &watch);
-	if (watch && !survey_has_runtime(&watch->survey))
+	watch->may_be_fork |= contains(&discovery->forked, pid);
+	watch->expires_ns = clock_ns(CLOCK_MONOTONIC) + RECENT_NS;
+	if (discovery->looks_at_all && !survey_has_runtime(&watch->survey))
 		watch_end(watch);
-	else if (watch)
-		watch->is_fork = contains(&discovery->forked, pid);
 }
 
 /* Also looks at the processes that have joined: the kernel has no event for that. */
@@ -80,9 +85,8 @@ static int look_at_changed(struct discovery *discovery)
 	int error = discovery->cgroup ? read_members(discovery) : 0;
 	pid_t previous = 0;
 
-	if (discovery->overflowed && !error)
+	if (discovery->looks_at_all && !error)
 		error = pids_list(AT_FDCWD, "/proc", &discovery->changed);
-	discovery->overflowed = false;
 	sort_pids(&discovery->changed);
 	sort_pids(&discovery->forked);
 	ARRAY_FOR_EACH(pid, &discovery->changed.all) {
@@ -90,6 +94,7 @@ static int look_at_changed(struct discovery *discovery)
 			look_at(discovery, *pid);
 		previous = *pid;
 	}
+	discovery->looks_at_all = false;
 	discovery->changed.all.count = discovery->forked.all.count = 0;
 	return error;
 }
@@ -101,17 +106,19 @@ static void on_process_event(void *context, const struct process_event *event)
 
 	switch (event->type) {
 	case PROCESS_FORKED:
-		if (!watch_find(discovery->collector, event->parent))
-			return;
 		*ARRAY_ADD(&discovery->forked.all) = event->pid;
 		break;
 	case PROCESS_STARTED_THREAD:
 		if (!watch || !watch->waiting)
 			return;
 		break;
+	case PROCESS_LOST_MAIN_THREAD:
+		if (watch)
+			watch->polled = true;
+		return;
 	case PROCESS_EVENTS_LOST:
 		discovery->collector->lost_process_events += event->count;
-		discovery->overflowed = true;
+		discovery->looks_at_all = true;
 		return;
 	case PROCESS_MAPPED_CODE:
 		break;
@@ -123,7 +130,7 @@ static void on_batch(void *context)
 {
 	struct discovery *discovery = context;
 
-	if (discovery->changed.all.count || discovery->overflowed)
+	if (discovery->changed.all.count || discovery->looks_at_all)
 		look_at_changed(discovery);
 }
 
@@ -150,7 +157,7 @@ int discovery_new(struct collector *collector, const char *cgroup, struct discov
 			event_new(collector->events, -1, EV_PERSIST, on_timer, discovery);
 		event_add(discovery->timer, &(struct timeval){.tv_sec = 1});
 	}
-	discovery->overflowed = !cgroup;
+	discovery->looks_at_all = !cgroup;
 	return look_at_changed(discovery);
 }
 

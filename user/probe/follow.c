@@ -118,7 +118,7 @@ static void probe_loader(struct follower *follower, struct watch *watch)
 
 static void start_watch(struct follower *follower, struct watch *former, pid_t pid, bool is_fork)
 {
-	bool had_probes = former && watch_has_probes(former);
+	bool had_probes = former && !former->is_fork && watch_has_probes(former);
 	struct watch *watch;
 
 	if (former)
@@ -126,12 +126,10 @@ static void start_watch(struct follower *follower, struct watch *former, pid_t p
 	/* They would carry over into a new run of the same file, which may copy its own text. */
 	if (had_probes)
 		links_wait();
-	if (watch_open(follower->collector, pid, &watch) == -EPERM && !watch)
+	if (watch_open(follower->collector, pid, is_fork, &watch) == -EPERM)
 		follower->collector->lost_process_events++;
-	if (!watch)
-		return;
-	watch->is_fork = is_fork;
-	probe_loader(follower, watch);
+	if (watch)
+		probe_loader(follower, watch);
 }
 
 /*
@@ -171,7 +169,15 @@ enum answer follower_on_hold(struct follower *follower, pid_t pid, enum hold hol
 		break;
 	case HOLD_SIGNALLED:
 		return on_signalled(follower, watch, pid);
+	case HOLD_MISSED:
+		follower->collector->lost_process_events++;
+		if (watch)
+			watch->polled = true;
+		break;
 	case HOLD_EXIT:
+		/* The other threads may go on, and the loader's probe follows this one. */
+		if (watch)
+			watch->polled = true;
 		forget_probe(follower, find_probe(follower, pid));
 		/* fall through */
 	case HOLD_THREAD_EXIT:

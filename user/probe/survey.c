@@ -22,6 +22,17 @@ static struct instance *instance_new(const struct survey *survey, size_t row)
 	return instance;
 }
 
+/* The one that the loader made. V8 maps a part of its own code a second time. */
+static const struct mapping *largest_mapping(const struct process *process,
+					     const struct mapping *largest)
+{
+	ARRAY_FOR_EACH(mapping, &process->mappings)
+		if (mapping->inode == largest->inode && mapping->device == largest->device &&
+		    mapping->end - mapping->start > largest->end - largest->start)
+			largest = mapping;
+	return largest;
+}
+
 static void add_file(struct instance *instance, struct binary *binary,
 		     const struct mapping *mapping)
 {
@@ -60,7 +71,7 @@ static int examine(struct survey *survey, struct binaries *binaries, const struc
 			continue;
 		if (!survey->instances[row])
 			survey->instances[row] = instance_new(survey, row);
-		add_file(survey->instances[row], binary, mapping);
+		add_file(survey->instances[row], binary, largest_mapping(survey->process, mapping));
 	}
 	return 0;
 }
@@ -78,16 +89,15 @@ int survey_scan(struct survey *survey, struct binaries *binaries)
 			next++;
 		if (next == survey->examined.count || before[next].start != mapping->start ||
 		    before[next].inode != mapping->inode || before[next].device != mapping->device)
-			error = examine(survey, binaries, mapping);
-		if (error)
-			break;
+			error = examine(survey, binaries, mapping) ?: error;
 		*ARRAY_ADD(&now) = (struct mapping){.start = mapping->start,
 						    .device = mapping->device,
 						    .inode = mapping->inode};
 	}
 	ARRAY_FREE(&survey->examined);
 	survey->examined = now;
-	return error;
+	/* A library on a mount that is closed to root does not hide the runtime beside it. */
+	return survey_has_runtime(survey) ? 0 : error;
 }
 
 int survey_take(struct survey *survey, struct binaries *binaries, pid_t pid)

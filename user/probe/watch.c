@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "model/failure.h"
 #include "target/cgroup.h"
@@ -62,14 +63,14 @@ static void add_probe(struct probed *target, const struct image *image, const st
 	probes->cookies[probes->count++] = cookie;
 }
 
-static int attach_sites(struct probed *target, struct found_file *file, bool sheddable)
+static int attach_program(struct probed *target, struct found_file *file, bool sheddable,
+			  int program)
 {
 	struct watch *watch = target->watch;
 	struct collector *collector = watch->collector;
 	const struct process *process = watch->survey.process;
 	enum link_mode mode = link_mode_for(process);
-	int result =
-		program_load(&collector->readers[target->instance->row], &collector->maps, mode);
+	int result = program;
 	size_t limit = file->plan.sites.count;
 	uint64_t *words = must_alloc(3 * limit * sizeof(*words));
 	struct probes probes = {0, words, words + limit, words + 2 * limit};
@@ -85,6 +86,16 @@ static int attach_sites(struct probed *target, struct found_file *file, bool she
 		watch->linked_thread = process->live_thread;
 	free(words);
 	return result;
+}
+
+static int attach_sites(struct probed *target, struct found_file *file, bool sheddable)
+{
+	struct collector *collector = target->watch->collector;
+
+	return attach_program(target, file, sheddable,
+			      program_load(&collector->readers[target->instance->row],
+					   &collector->maps,
+					   link_mode_for(target->watch->survey.process)));
 }
 
 /* An error of ours or the kernel's. One that the target's files cause shows in its signals. */
@@ -169,7 +180,7 @@ static int attach_new(struct watch *watch)
 	for (size_t row = 0; row < runtime_count && !error; row++) {
 		struct instance *instance = watch->survey.instances[row];
 
-		if (!instance)
+		if (!instance || (watch->is_fork && !instance->runtime->survives_fork))
 			continue;
 		if (!watch->targets[row] && collector_is_running_short(collector))
 			collector_reclaim(collector);
@@ -218,7 +229,7 @@ static void on_exit_event(evutil_socket_t fd, short what, void *argument)
 		collector->setup.on_empty(collector->setup.owner);
 }
 
-int watch_open(struct collector *collector, pid_t pid, struct watch **result)
+int watch_open(struct collector *collector, pid_t pid, bool is_fork, struct watch **result)
 {
 	struct process *process;
 	struct watch *watch;
@@ -229,6 +240,7 @@ int watch_open(struct collector *collector, pid_t pid, struct watch **result)
 		return error;
 	*result = watch = must_alloc(sizeof(*watch));
 	watch->pid = pid;
+	watch->is_fork = is_fork;
 	watch->collector = collector;
 	watch->survey.process = process;
 	watch->survey.detail = collector->setup.detail;
@@ -325,6 +337,38 @@ static void relink(struct watch *watch)
 		watch->collector->lost_process_events++;
 }
 
+/*
+ * A multi link goes on counting when the main thread has exited, but no longer holds its probes in
+ * place: the next link on the file to close would take them along. Idle perf links hold them.
+ */
+static void anchor(struct watch *watch)
+{
+	int idle = program_load_empty(LINK_PERF);
+
+	for (size_t row = 0; row < runtime_count && idle >= 0; row++) {
+		if (!watch->targets[row])
+			continue;
+		ARRAY_FOR_EACH(file, &watch->targets[row]->instance->files) {
+			if (file->state == FILE_ATTACHED &&
+			    !attach_program(watch->targets[row], file, false, idle) &&
+			    !watch->targets[row]->state->shed)
+				attach_program(watch->targets[row], file, true, idle);
+		}
+	}
+	if (idle >= 0)
+		close(idle);
+}
+
+static void follow_live_thread(struct watch *watch)
+{
+	pid_t live = watch->survey.process->live_thread;
+
+	if (!watch->linked_thread && live != watch->pid)
+		anchor(watch);
+	else if (watch->linked_thread && live != watch->linked_thread)
+		relink(watch);
+}
+
 void watch_poll(struct watch *watch, bool look_for_libraries)
 {
 	struct collector *collector = watch->collector;
@@ -338,28 +382,35 @@ void watch_poll(struct watch *watch, bool look_for_libraries)
 			return;
 		process_close(next);
 		watch_end(watch);
-		watch_open(collector, pid, &watch);
+		watch_open(collector, pid, false, &watch);
 		if (watch)
 			watch->polled = true;
 		else if (!collector->watches && collector->setup.on_empty)
 			collector->setup.on_empty(collector->setup.owner);
 		return;
 	}
+	if (watch->expires_ns && watch->expires_ns < clock_ns(CLOCK_MONOTONIC) &&
+	    !survey_has_runtime(&watch->survey)) {
+		watch_end(watch);
+		return;
+	}
+	look_for_libraries &= watch->polled || watch->linked_thread;
 	/* A process that has not run has loaded nothing. */
-	if (watch->has_usage && watch->usage.cpu_ns == watch->scanned_at_cpu_ns)
-		look_for_libraries = false;
-	if (watch->waiting || (look_for_libraries && (watch->polled || watch->linked_thread))) {
+	if (look_for_libraries && watch->has_usage) {
+		usage_read_cpu(&watch->usage);
+		look_for_libraries = watch->usage.cpu_ns != watch->scanned_at_cpu_ns;
+	}
+	if (watch->waiting || look_for_libraries) {
 		watch->scanned_at_cpu_ns = watch->usage.cpu_ns;
-		if (!watch_rescan(watch) && watch->linked_thread &&
-		    watch->linked_thread != watch->survey.process->live_thread)
-			relink(watch);
+		if (!watch_rescan(watch))
+			follow_live_thread(watch);
 	}
 }
 
 int collector_watch(struct collector *collector, pid_t pid)
 {
 	struct watch *watch = watch_find(collector, pid);
-	int error = watch ? 0 : watch_open(collector, pid, &watch);
+	int error = watch ? 0 : watch_open(collector, pid, false, &watch);
 
 	if (!error && !survey_has_runtime(&watch->survey))
 		error = survey_explain_none(&watch->survey);

@@ -41,9 +41,11 @@ struct watch {
 	pid_t linked_thread; /* whose address space perf links follow; 0 with multi links */
 	bool polled;	     /* nothing tells us of its exec and its new libraries */
 	bool is_fork;	     /* and has not run exec since */
-	bool waiting;	     /* for a module to be ready */
-	uint64_t ended_ns;   /* 0 while it runs */
+	bool may_be_fork;
+	bool waiting;	   /* for a module to be ready */
+	uint64_t ended_ns; /* 0 while it runs */
 	uint64_t scanned_at_cpu_ns;
+	uint64_t expires_ns; /* unless it has a runtime by then; 0: never */
 	unsigned int loader_calls;
 	struct watch *next_ended;
 	UT_hash_handle hh;
@@ -91,7 +93,7 @@ struct collector {
 /* watch.c */
 struct watch *watch_find(struct collector *collector, pid_t pid);
 /* Opens the process and attaches to what it has. */
-int watch_open(struct collector *collector, pid_t pid, struct watch **result);
+int watch_open(struct collector *collector, pid_t pid, bool is_fork, struct watch **result);
 /* Attaches to what is new. */
 int watch_rescan(struct watch *watch);
 /* The process has exited or run exec. Its figures are taken, and it is freed, at the next tick. */

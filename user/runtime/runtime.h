@@ -70,6 +70,9 @@ struct runtime {
 	/* The reader's BPF object: X_bpf__elf_bytes of its skeleton. */
 	const void *(*reader)(size_t *size);
 
+	/* A runtime that needs its threads compiles nothing in a forked child. */
+	bool survives_fork;
+
 	/* Whether the file holds this runtime. Asked once of every mapped file, so keep it cheap.
 	 */
 	bool (*detect)(struct image *image);

@@ -21,6 +21,9 @@
 	(PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC |     \
 	 PTRACE_O_TRACEEXIT)
 
+/* The main thread may be stuck on a pipe or a terminal, and the command must not be. */
+#define PATIENCE_MS 3000
+
 /* What the tracer thread tells the main one. It waits for an answer to a hold. */
 struct notice {
 	enum {
@@ -30,6 +33,7 @@ struct notice {
 	} type;
 	pid_t pid;
 	int value; /* an enum hold, an exit status or an errno */
+	uint64_t serial;
 };
 
 struct tracee {
@@ -47,6 +51,9 @@ struct launch {
 	int tracer_end;
 	int status;
 	bool released;
+	bool stalled;	  /* the main thread has let a hold pass, and read none since */
+	uint64_t serial;  /* of the last hold */
+	uint64_t awaited; /* that serial, until one of the two threads claims it */
 	struct event *event;
 	struct launch_listener listener;
 	struct tracee *tracees; /* the tracer thread's */
@@ -105,19 +112,35 @@ int launch_prepare(char **command, int output, struct launch **result)
 	return 0;
 }
 
-static void notify(const struct launch *launch, struct notice notice)
+static void notify(const struct launch *launch, int type, pid_t pid, int value)
 {
-	send(launch->tracer_end, &notice, sizeof(notice), MSG_NOSIGNAL);
+	struct notice notice = {type, pid, value, launch->serial};
+
+	send(launch->tracer_end, &notice, sizeof(notice),
+	     MSG_NOSIGNAL | (type == NOTICE_HOLD ? MSG_DONTWAIT : 0));
 }
 
-static enum answer hold(const struct launch *launch, pid_t pid, enum hold why)
+/* The main thread claims a hold to answer it, and the tracer to give up on it. */
+static bool claim(struct launch *launch, uint64_t serial)
 {
+	return __atomic_compare_exchange_n(&launch->awaited, &serial, 0, false, __ATOMIC_SEQ_CST,
+					   __ATOMIC_SEQ_CST);
+}
+
+static enum answer hold(struct launch *launch, pid_t pid, enum hold why)
+{
+	struct pollfd answers = {.fd = launch->tracer_end, .events = POLLIN};
+	bool stalled = __atomic_load_n(&launch->stalled, __ATOMIC_SEQ_CST);
 	enum answer answer = ANSWER_GO_ON;
 
 	if (__atomic_load_n(&launch->released, __ATOMIC_ACQUIRE))
 		return answer;
-	notify(launch, (struct notice){NOTICE_HOLD, pid, why});
-	recv(launch->tracer_end, &answer, sizeof(answer), 0);
+	__atomic_store_n(&launch->awaited, ++launch->serial, __ATOMIC_SEQ_CST);
+	notify(launch, NOTICE_HOLD, pid, why);
+	if (!poll(&answers, 1, stalled ? 0 : PATIENCE_MS) && claim(launch, launch->serial))
+		__atomic_store_n(&launch->stalled, true, __ATOMIC_SEQ_CST);
+	else
+		recv(launch->tracer_end, &answer, sizeof(answer), 0);
 	return answer;
 }
 
@@ -184,6 +207,9 @@ static void serve_stop(struct launch *launch, pid_t tid, int signal, int event)
 		hold(launch, tracee->pid, HOLD_THREAD);
 		break;
 	case PTRACE_EVENT_EXEC:
+		/* A thread that has taken the main one's id refuses ptrace until it is waited for.
+		 */
+		waitid(P_PID, tid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
 		ptrace(PTRACE_GETEVENTMSG, tid, 0, &former);
 		if ((pid_t)former != tid)
 			forget(launch, (pid_t)former);
@@ -206,7 +232,7 @@ static void *trace(void *argument)
 
 	if (ptrace(PTRACE_SEIZE, launch->pid, 0, TRACE_OPTIONS) ||
 	    send(launch->child, "", 1, MSG_NOSIGNAL) < 0) {
-		notify(launch, (struct notice){NOTICE_FAILED, launch->pid, errno});
+		notify(launch, NOTICE_FAILED, launch->pid, errno);
 		return NULL;
 	}
 	/* WNOWAIT leaves a signal with its thread, which then still gets it if we die. */
@@ -222,29 +248,36 @@ static void *trace(void *argument)
 		forget(launch, tid);
 		status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 		if (tid == launch->pid)
-			notify(launch, (struct notice){NOTICE_EXITED, tid, status});
+			notify(launch, NOTICE_EXITED, tid, status);
 	}
 	return NULL;
 }
 
+static void serve_hold(struct launch *launch, const struct notice *notice)
+{
+	const struct launch_listener *listener = &launch->listener;
+	bool in_time = claim(launch, notice->serial);
+	enum answer answer = listener->on_hold(listener->context, notice->pid, notice->value);
+
+	__atomic_store_n(&launch->stalled, false, __ATOMIC_SEQ_CST);
+	if (in_time)
+		send(launch->main_end, &answer, sizeof(answer), MSG_NOSIGNAL);
+	else
+		listener->on_hold(listener->context, notice->pid, HOLD_MISSED);
+}
+
 static struct notice serve_notice(struct launch *launch)
 {
-	struct notice notice = {NOTICE_FAILED, 0, EINTR};
-	enum answer answer;
+	struct notice notice = {.type = NOTICE_FAILED, .value = EINTR};
 
 	if (recv(launch->main_end, &notice, sizeof(notice), 0) < 0)
 		return notice;
 	if (notice.type == NOTICE_EXITED)
 		launch->status = notice.value;
-	if (launch->released)
-		return notice;
-	if (notice.type == NOTICE_HOLD) {
-		answer = launch->listener.on_hold(launch->listener.context, notice.pid,
-						  notice.value);
-		send(launch->main_end, &answer, sizeof(answer), MSG_NOSIGNAL);
-	} else if (notice.type == NOTICE_EXITED) {
+	if (notice.type == NOTICE_HOLD && !launch->released)
+		serve_hold(launch, &notice);
+	else if (notice.type == NOTICE_EXITED && !launch->released)
 		launch->listener.on_exit(launch->listener.context);
-	}
 	return notice;
 }
 

@@ -20,6 +20,7 @@ enum hold {
 	HOLD_SIGNALLED,	  /* by HOLD_SIGNAL, from the kernel */
 	HOLD_THREAD_EXIT, /* a thread other than the main one */
 	HOLD_EXIT,	  /* its memory can still be read */
+	HOLD_MISSED,	  /* it had gone on before the last hold was served */
 };
 
 /* These matter only after HOLD_SIGNALLED. */

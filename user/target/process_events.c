@@ -32,7 +32,7 @@ static enum bpf_perf_event_ret on_record(void *context, int cpu, struct perf_eve
 	} *mapped = (void *)(header + 1);
 	const struct {
 		uint32_t pid, parent, tid;
-	} *forked = (void *)(header + 1);
+	} *task = (void *)(header + 1);
 	const struct {
 		uint64_t id, count;
 	} *lost = (void *)(header + 1);
@@ -42,13 +42,15 @@ static enum bpf_perf_event_ret on_record(void *context, int cpu, struct perf_eve
 	events->has_news = true;
 	/* A JIT's own code is "//anon". A process outside our pid namespace has the pid 0. */
 	if (header->type == PERF_RECORD_MMAP && mapped->path[0] == '/' && mapped->path[1] != '/')
-		event = (struct process_event){PROCESS_MAPPED_CODE, (pid_t)mapped->pid, 0, 0};
+		event = (struct process_event){PROCESS_MAPPED_CODE, (pid_t)mapped->pid, 0};
 	else if (header->type == PERF_RECORD_FORK)
-		event = (struct process_event){forked->pid == forked->tid ? PROCESS_FORKED
-									  : PROCESS_STARTED_THREAD,
-					       (pid_t)forked->pid, (pid_t)forked->parent, 0};
+		event = (struct process_event){task->pid == task->tid ? PROCESS_FORKED
+								      : PROCESS_STARTED_THREAD,
+					       (pid_t)task->pid, 0};
+	else if (header->type == PERF_RECORD_EXIT && task->pid == task->tid)
+		event = (struct process_event){PROCESS_LOST_MAIN_THREAD, (pid_t)task->pid, 0};
 	else if (header->type == PERF_RECORD_LOST)
-		event = (struct process_event){PROCESS_EVENTS_LOST, 0, 0, lost->count};
+		event = (struct process_event){PROCESS_EVENTS_LOST, 0, lost->count};
 	if (event.pid > 0 || event.count)
 		events->listener.on_event(events->listener.context, &event);
 	return LIBBPF_PERF_EVENT_CONT;

@@ -14,10 +14,10 @@ struct process_event {
 		PROCESS_FORKED,
 		PROCESS_STARTED_THREAD,
 		PROCESS_MAPPED_CODE, /* from a file */
+		PROCESS_LOST_MAIN_THREAD,
 		PROCESS_EVENTS_LOST,
 	} type;
 	pid_t pid;
-	pid_t parent;
 	uint64_t count; /* of those lost */
 };
 

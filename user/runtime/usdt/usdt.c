@@ -29,6 +29,7 @@ static void inspect(struct subject *subject, struct sightings *sightings)
 const struct runtime usdt_runtime = {
 	.name = "usdt",
 	.reader = usdt_bpf__elf_bytes,
+	.survives_fork = true,
 	.detect = usdt_has_notes,
 	.plan = plan,
 	.receive = usdt_receive,
