@@ -42,11 +42,15 @@ static char *describe_share(const struct target *target, uint64_t compile_ns)
 		return must_format("Compiling took %s, waits included: up to 100%% of the "
 				   "process's %s of CPU.",
 				   DURATION(compile_ns), DURATION(target->cpu_ns));
+	/* The threads also wait between compiles, so the discount is the most that is due. */
 	if (running_ns < compile_ns)
-		return must_format("Compiling took about %s of the process's %s of CPU (%s with "
-				   "its waits for a CPU).",
-				   PERCENT(running_ns, target->cpu_ns), DURATION(target->cpu_ns),
-				   DURATION(compile_ns));
+		return must_format(
+			"Compiling took about %s to %s of the process's %s of CPU (%s with "
+			"its waits for a CPU).",
+			PERCENT(running_ns, target->cpu_ns),
+			PERCENT(compile_ns < target->cpu_ns ? compile_ns : target->cpu_ns,
+				target->cpu_ns),
+			DURATION(target->cpu_ns), DURATION(compile_ns));
 	return must_format("Compiling took %s of the process's %s of CPU (%s).",
 			   PERCENT(compile_ns, target->cpu_ns), DURATION(target->cpu_ns),
 			   DURATION(compile_ns));
