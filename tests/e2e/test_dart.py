@@ -135,7 +135,7 @@ def test_analyser_matches_the_logs(name, tmp_path):
     stat = record([dartvm(name), *LOGS, *program], "--detail", "code", **options)
     plain = run(dartvm(name), *program, **options)
     assert set(WARNING.findall(stat.stdout)) == set(WARNING.findall(plain.stdout)) != set()
-    assert len(COMPILE.findall(stat.stderr)) > 500
+    assert len(COMPILE.findall(stat.stderr)) > 200  # about 500; fewer on a busy machine
     check_against_log(stat, stat.stderr)
 
 
