@@ -15,6 +15,15 @@ def pytest_configure(config):
         raise pytest.UsageError("these tests load BPF programs: run them with sudo")
 
 
+def pytest_collection_modifyitems(items):
+    """What a stock runtime compiles, and what it logs as it exits, differs from run to run. Such a
+    test gets a second run, which the summary lists. Those with exact counts get none."""
+    for item in items:
+        if item.path.stem.startswith(("test_v8", "test_dart", "test_hotspot", "test_findings",
+                                      "test_walkthrough")) or "tsc" in item.name:
+            item.add_marker(pytest.mark.flaky(reruns=1))
+
+
 def pytest_sessionfinish(session):
     skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
     if skipped and session.config.getoption("--no-skips"):

@@ -63,7 +63,9 @@ def check_compiles(target, log):
     queued = [re.sub(r"@\d+", "", name) for _, _, background, name in compiles if background]
     unlogged, unseen = unmatched(logged, target["functions"])
     assert not unlogged
-    assert unseen in ([], queued[-1:])  # the VM may exit in the middle of that one
+    # The VM may exit in the middle of the last one. Closures cannot be told apart by name.
+    assert unseen in ([], queued[-1:]) or (
+        len(unseen) == 1 and all(name.endswith("closure>") for name in (unseen[0], queued[-1])))
     optimized = row(target["tiers"], tier="optimized")
     assert optimized["osr"] == sum(bool(osr) for osr, *_ in compiles)
     assert optimized["failed"] == log.count("Aborted background compilation")
