@@ -26,12 +26,13 @@ def command_pid(stat):
     ([BARE_TOY, "sleep=50", f"dlopen={TOY_LIBRARY}", "compile"], 100),
     ([BARE_TOY, "fork=2", f"dlopen={TOY_LIBRARY}", "compile"], 200),
     ([BARE_TOY, "leave-main", f"dlopen={TOY_LIBRARY}", "compile"], 100),
+    ([BARE_TOY, "leave-main", "sleep=50", f"dlopen={TOY_LIBRARY}", "compile"], 100),
     ([TOY, "leave-main", "exec", TOY], 100),
     (["sh", "-c", f"{TOY} & {TOY}; wait; env {TOY}"], 300),
     (["/usr/bin/python3", "-c", "import subprocess, sys, threading; "
       "threading.Thread(target=subprocess.run, args=[sys.argv[1:]]).start()", TOY], 100),
 ], ids=["threads", "fork", "fork-exec", "exec", "dlopen", "fork-dlopen", "main-left",
-        "exec-by-thread", "shell", "spawned-by-thread"])
+        "main-long-gone", "exec-by-thread", "shell", "spawned-by-thread"])
 def test_counts_from_the_first_compile(command, total):
     stat = record(command)
     assert seen_compiles(stat.recording) == printed_compiles(stat.stdout)

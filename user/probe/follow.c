@@ -175,10 +175,11 @@ enum answer follower_on_hold(struct follower *follower, pid_t pid, enum hold hol
 			watch->polled = true;
 		break;
 	case HOLD_EXIT:
-		/* The other threads may go on, and the loader's probe follows this one. */
-		if (watch)
+		/* The loader's probe follows this thread, and may or may not outlast it. */
+		if (watch && process_outlives_main_thread(watch->survey.process))
 			watch->polled = true;
-		forget_probe(follower, find_probe(follower, pid));
+		else
+			forget_probe(follower, find_probe(follower, pid));
 		/* fall through */
 	case HOLD_THREAD_EXIT:
 		if (watch)

@@ -260,6 +260,20 @@ void process_close(struct process *process)
 	free(process);
 }
 
+bool process_outlives_main_thread(struct process *process)
+{
+	char *call = slurp_at(process->directory, "syscall", NULL);
+	struct pids threads = {0};
+
+	if (call && strtol(call, NULL, 10) == SYS_exit)
+		pids_list(process->directory, "task", &threads);
+	if (threads.all.count > 1)
+		process->live_thread = threads.all.items[1];
+	free(call);
+	ARRAY_FREE(&threads.all);
+	return process->live_thread != process->pid;
+}
+
 bool process_has_exited(const struct process *process)
 {
 	struct pollfd exit = {.fd = process->pidfd, .events = POLLIN};

@@ -40,6 +40,11 @@ void process_close(struct process *process);
 
 /* Reads the name, the owner, the count of threads and the mappings again. */
 int process_refresh(struct process *process);
+/*
+ * For a main thread that is held at its exit: whether it goes alone. If so, the process is read
+ * through another thread from now on.
+ */
+bool process_outlives_main_thread(struct process *process);
 bool process_has_exited(const struct process *process);
 /* Whether it has run exec or exited since process_open(). */
 bool process_memory_is_gone(const struct process *process);
