@@ -32,6 +32,9 @@ void *array_grow(void *items, size_t count, size_t *capacity, size_t size)
 				     sizeof(__typeof__(*(array)->items))),                         \
 	 &(array)->items[(array)->count++])
 
+/* C does not define NULL + 0. */
+#define ARRAY_END(array) ((array)->items ? (array)->items + (array)->count : NULL)
+
 #define ARRAY_FOR_EACH(item, array)                                                                \
 	for (__typeof__((array)->items + 0)(item) = (array)->items;                                \
 	     (item) && (item) < (array)->items + (array)->count; (item)++)

@@ -13,7 +13,7 @@ static const struct phase_row *next_named(const struct target *target,
 					  const struct phase_row *child,
 					  const struct phase_row *after)
 {
-	const struct phase_row *end = target->phases.items + target->phases.count;
+	const struct phase_row *end = ARRAY_END(&target->phases);
 
 	for (const struct phase_row *row = after ? after + 1 : target->phases.items;
 	     child->parent && row < end; row++)

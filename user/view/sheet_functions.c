@@ -151,7 +151,7 @@ static const struct sheet_column function_columns[] = {
 
 static void list_functions_of(struct listing *listing, const struct target *target)
 {
-	const struct function_row *end = target->functions.items + target->functions.count;
+	const struct function_row *end = ARRAY_END(&target->functions);
 
 	ARRAY_FOR_EACH(function, &target->functions) {
 		if (end - function > LOOK_AHEAD)

@@ -221,7 +221,7 @@ static void release_phases(struct trace *trace, struct compile *compile)
 /* The phases must nest by now. The counter follows the innermost ones. */
 static void write_phases(struct trace *trace, struct compile *compile, struct thread *thread)
 {
-	const struct phase_slice *end = compile->phases.items + compile->phases.count;
+	const struct phase_slice *end = ARRAY_END(&compile->phases);
 
 	ARRAY_FOR_EACH(phase, &compile->phases) {
 		write_phase(trace, compile, thread->key.tid, phase);
