@@ -35,7 +35,7 @@ test-all: test
 
 stress:
 	$(Q)tools/install-packages build test matrix
-	+$(Q)$(SUBMAKE) all toys toys
+	+$(Q)$(SUBMAKE) all toys
 	$(Q)$(PYTEST) --no-skips -s tests/stress
 
 fuzz:
