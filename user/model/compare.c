@@ -243,7 +243,7 @@ void comparison_make(struct comparison *comparison, const struct snapshot *befor
 				judge(comparison, tally.total, item, measure);
 		free(item->spreads);
 	}
-	HASH_FREE_ALL(tally.items);
+	HASH_FREE_ALL(tally.items, free);
 	if (comparison->changes.items)
 		qsort(comparison->changes.items, comparison->changes.count, sizeof(struct change),
 		      listing_order);

@@ -9,15 +9,15 @@
 #undef HASH_BKT_CAPACITY_THRESH
 #define HASH_BKT_CAPACITY_THRESH 6U
 
-/* Frees a table and its items, whose handle is `hh`. Faster than deleting them one by one. */
-#define HASH_FREE_ALL(table)                                                                       \
+/* Empties a table, whose handle is `hh`, and calls `destroy` on each item. Faster than deletes. */
+#define HASH_FREE_ALL(table, destroy)                                                              \
 	do {                                                                                       \
 		__typeof__(table) item_ = (table);                                                 \
                                                                                                    \
 		HASH_CLEAR(hh, table);                                                             \
 		for (void *next_; item_; item_ = next_) {                                          \
 			next_ = item_->hh.next;                                                    \
-			free(item_);                                                               \
+			destroy(item_);                                                            \
 		}                                                                                  \
 	} while (0)
 

@@ -36,8 +36,8 @@ void pool_unref(struct pool *pool)
 {
 	if (!pool || --pool->references)
 		return;
-	HASH_FREE_ALL(pool->texts);
-	HASH_FREE_ALL(pool->places);
+	HASH_FREE_ALL(pool->texts, free);
+	HASH_FREE_ALL(pool->places, free);
 	free(pool);
 }
 

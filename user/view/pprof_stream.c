@@ -215,7 +215,7 @@ int pprof_close(struct pprof *pprof)
 {
 	int error = gzclose(pprof->file) == Z_OK ? 0 : cannot_write();
 
-	HASH_FREE_ALL(pprof->strings);
+	HASH_FREE_ALL(pprof->strings, free);
 	free(pprof);
 	return error;
 }

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <uthash.h>
 
+#include "model/hash.h"
 #include "model/snapshot.h"
 
 #define VALUE_LIMIT 128 /* bytes of a label's value */
@@ -205,13 +205,5 @@ void family_write(struct family *family, FILE *out)
 
 void family_clear(struct family *family)
 {
-	struct series *series = family->series;
-
-	HASH_CLEAR(hh, family->series);
-	while (series) {
-		struct series *next = series->hh.next;
-
-		free(series);
-		series = next;
-	}
+	HASH_FREE_ALL(family->series, free);
 }

@@ -154,7 +154,7 @@ static struct thread *find_thread(struct trace *trace, const struct event *event
 	if (thread)
 		return thread;
 	if (HASH_COUNT(trace->threads) == THREAD_LIMIT)
-		HASH_FREE_ALL(trace->threads);
+		HASH_FREE_ALL(trace->threads, free);
 	thread = must_alloc(sizeof(*thread));
 	thread->key = key;
 	HASH_ADD_BYHASHVALUE(hh, trace->threads, key, sizeof(key), hash, thread);
@@ -492,6 +492,6 @@ struct trace_counts trace_finish(struct trace *trace, const struct snapshot *tot
 void trace_free(struct trace *trace)
 {
 	forget_compiles(trace);
-	HASH_FREE_ALL(trace->threads);
+	HASH_FREE_ALL(trace->threads, free);
 	free(trace);
 }
