@@ -14,7 +14,7 @@
 /* `key` is any word that no other compile of the target has meanwhile, such as a job's address. */
 static __always_inline struct compile *compile_find(const struct hit *hit, __u64 key)
 {
-	struct item_key item = {.target = hit->target, .id = key};
+	__u64 item = table_key(hit->target, 0, key);
 
 	return bpf_map_lookup_elem(&in_flight, &item);
 }
@@ -22,11 +22,11 @@ static __always_inline struct compile *compile_find(const struct hit *hit, __u64
 /* Forgets a compile, and counts nothing. The pointer to it is then dead. */
 VERIFIED_ONCE int compile_drop(const struct hit *hit, __u64 key)
 {
-	struct item_key item = {.id = key};
+	__u64 item;
 
 	if (!hit)
 		return false;
-	item.target = hit->target;
+	item = table_key(hit->target, 0, key);
 	if (bpf_map_delete_elem(&in_flight, &item))
 		return false;
 	quota_release(hit->target, TABLE_IN_FLIGHT);
@@ -36,21 +36,20 @@ VERIFIED_ONCE int compile_drop(const struct hit *hit, __u64 key)
 VERIFIED_ONCE int compile_insert(struct hit *hit, __u64 key, __u64 tier, __u64 function,
 				 __u64 flags)
 {
-	struct item_key item = {.id = key};
 	struct compile *compile;
 
 	if (!hit)
 		return 0;
-	item.target = hit->target;
-	if (bpf_map_lookup_elem(&in_flight, &item) && compile_drop(hit, key))
+	if (compile_find(hit, key) && compile_drop(hit, key))
 		hit_lost(hit, LOST_ABANDONED);
-	table_insert(&in_flight, &item, hit->target, TABLE_IN_FLIGHT);
-	compile = bpf_map_lookup_elem(&in_flight, &item);
+	compile = table_insert(&in_flight, table_key(hit->target, 0, key), hit->target,
+			       TABLE_IN_FLIGHT);
 	if (!compile) {
 		hit_lost(hit, LOST_IN_FLIGHT_LIMIT);
 		return 0;
 	}
 	compile->key = key;
+	compile->tier = tier;
 	compile->function = function;
 	compile->flags = flags;
 	compile->code_bytes = UNKNOWN;
@@ -59,8 +58,7 @@ VERIFIED_ONCE int compile_insert(struct hit *hit, __u64 key, __u64 tier, __u64 f
 	compile->epoch = hit->epoch;
 	compile->tid = hit->tid;
 	compile->resumed_ns = hit_time(hit);
-	barrier();
-	compile->tier = tier; /* the collector passes over an entry without one */
+	entry_publish(&compile->target, hit->target);
 	return 0;
 }
 

@@ -21,11 +21,11 @@
 SHARED_MAP(settings, BPF_MAP_TYPE_ARRAY, __u32, struct settings);
 SHARED_MAP(targets, BPF_MAP_TYPE_ARRAY, __u32, struct target_state);
 SHARED_MAP(known_names, BPF_MAP_TYPE_ARRAY, __u32, __u64);
-SHARED_MAP(rows, BPF_MAP_TYPE_HASH, struct row_key, struct row);
-SHARED_MAP(functions, BPF_MAP_TYPE_HASH, struct item_key, struct function_totals);
-SHARED_MAP(deopts, BPF_MAP_TYPE_HASH, struct item_key, __u64);
-SHARED_MAP(code, BPF_MAP_TYPE_HASH, struct item_key, struct code_totals);
-SHARED_MAP(in_flight, BPF_MAP_TYPE_HASH, struct item_key, struct compile);
+SHARED_MAP(rows, BPF_MAP_TYPE_HASH, __u64, struct row);
+SHARED_MAP(functions, BPF_MAP_TYPE_HASH, __u64, struct function_totals);
+SHARED_MAP(deopts, BPF_MAP_TYPE_HASH, __u64, struct deopt_totals);
+SHARED_MAP(code, BPF_MAP_TYPE_HASH, __u64, struct code_totals);
+SHARED_MAP(in_flight, BPF_MAP_TYPE_HASH, __u64, struct compile);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -95,19 +95,34 @@ static const struct row zeros;
  */
 #define INSERT_TRIES 64
 
-/* Adds a zeroed entry, unless another thread has just done so. */
-static __always_inline void table_insert(void *map, const void *key, __u32 target_id,
-					 enum table_kind table)
+/* The new entry, all zeros. NULL if there is no room, or if another thread has just made it. */
+static __always_inline void *table_insert(void *map, __u64 key, __u32 target_id,
+					  enum table_kind table)
 {
 	long error = -ENOMEM;
 
 	if (!quota_claim(target_id, table))
-		return;
+		return NULL;
 #pragma nounroll
 	for (int tries = 0; tries < INSERT_TRIES && error == -ENOMEM; tries++)
-		error = bpf_map_update_elem(map, key, &zeros, BPF_NOEXIST);
-	if (error)
-		quota_release(target_id, table);
+		error = bpf_map_update_elem(map, &key, &zeros, BPF_NOEXIST);
+	if (!error)
+		return bpf_map_lookup_elem(map, &key);
+	quota_release(target_id, table);
+	return NULL;
+}
+
+/* `scope` tells apart the entries of one target that have the same id. */
+static __always_inline __u64 table_key(__u32 target_id, __u64 scope, __u64 id)
+{
+	return id_mix(id_mix(0, target_id), scope) ^ id;
+}
+
+/* The collector takes an entry for whole once it has a target. */
+static __always_inline void entry_publish(__u32 *target, __u32 target_id)
+{
+	barrier();
+	*target = target_id;
 }
 
 #endif

@@ -135,6 +135,17 @@ struct record_holder {
 	__u64 check; /* function ^ max */
 };
 
+/*
+ * An entry of a table starts with its name. Its key is a hash of that, since the kernel finds one
+ * word in half the time of three.
+ */
+struct entry_name {
+	__u32 target; /* written last and copied first; 0 in an entry that is still being made */
+	__u32 bits;   /* a row's kind, or a function's flags */
+	__u64 tier;   /* 0 for a deopt site */
+	__u64 id;     /* the phase, function, tag or deopt site */
+};
+
 enum row_kind {
 	ROW_PHASE,	 /* time, allocated bytes */
 	ROW_TIER_WORK,	 /* time, code bytes */
@@ -142,21 +153,10 @@ enum row_kind {
 	ROW_TIER_OTHER,	 /* queue wait, sizes of single allocations */
 };
 
-struct row_name {
-	__u64 tier; /* written last and copied first; 0 in a row that is still being made */
-	__u64 kind;
-	__u64 parent;
-	__u64 phase;
-};
-
-/* The kernel hashes three words in a third of the time that the whole name would take. */
-struct row_key {
-	__u32 target;
-	__u32 name_hash[2];
-};
-
 /* Two histograms fill one 8 KiB block of the kernel's allocator. */
 struct row {
+	struct entry_name name;
+	__u64 parent;
 	struct kernel_histogram first;
 	__u64 self_ns; /* left out of first.sum, which so holds the time of inner phases */
 	__u64 peak_bytes;
@@ -166,21 +166,16 @@ struct row {
 	struct record_holder slowest;
 	struct record_holder largest;
 	struct kernel_histogram second;
-	struct row_name name;
 };
 
-/* The key of the function, code, deopt and in-flight tables. The last two have no tier. */
-struct item_key {
-	__u32 target;
-	__u32 zero;
-	__u64 tier;
-	__u64 id;
-};
+#define FUNCTION_MEASURED_MEMORY 1
+#define FUNCTION_MEASURED_CODE 2
+#define FUNCTION_HAS_CODE 4 /* compiled since the last deopt */
+#define FUNCTION_BARRED 8   /* the runtime will not optimise it again */
 
-#define MEASURED_MEMORY 1
-#define MEASURED_CODE 2
-
+/* One more word would take it from 192 bytes of the kernel's memory to 256. */
 struct function_totals {
+	struct entry_name name;
 	__u64 compiles;
 	__u64 failed;
 	__u64 time_ns;
@@ -194,14 +189,17 @@ struct function_totals {
 	__u64 cycles; /* successful compiles that a deopt then undid */
 	__u64 bailout;
 	__u64 invalidation; /* why its code was last invalidated; named like a bailout */
-	__u32 has_code;	    /* compiled since the last deopt */
-	__u16 measured;
-	__u16 barred; /* the runtime will not optimise it again */
 };
 
 struct code_totals {
+	struct entry_name name;
 	__u64 count;
 	__u64 bytes;
+};
+
+struct deopt_totals {
+	struct entry_name name;
+	__u64 count;
 };
 
 struct open_phase {
@@ -218,8 +216,11 @@ struct open_phase {
 #define COMPILE_FAILED 2
 #define COMPILE_SHEDDABLE 4 /* seen through probes that `serve` may take away */
 
-/* A compile in flight. A reader may set the first group of fields at any time before the end. */
+/* A compile in flight. A reader may set the second group of fields at any time before the end. */
 struct compile {
+	__u32 target; /* as in an entry_name */
+	__u32 tid;
+
 	__u64 tier;
 	__u64 function;
 	__u64 flags;
@@ -240,8 +241,6 @@ struct compile {
 	__u64 largest_self_bytes;
 	__u32 epoch;
 	__u32 depth; /* may pass MAX_PHASE_DEPTH; only that many are measured */
-	__u32 tid;
-	__u32 zero;
 	__u64 reader[READER_COMPILE_SIZE / 8]; /* zeros at first */
 	struct open_phase stack[MAX_PHASE_DEPTH];
 };

@@ -54,65 +54,65 @@ static __always_inline bool histogram_add(struct kernel_histogram *histogram, __
 	return histogram_count(histogram, value);
 }
 
-static __always_inline struct row_key key_of(__u32 target, const struct row_name *name)
+static __always_inline void entry_name(struct entry_name *name, __u32 target, __u64 tier, __u64 id)
 {
-	__u64 hash = id_mix(id_mix(id_mix(id_mix(0, name->tier), name->kind), name->parent),
-			    name->phase);
-
-	return (struct row_key){target, {hash, hash >> 32}};
+	name->tier = tier;
+	name->id = id;
+	entry_publish(&name->target, target);
 }
 
-VERIFIED_ONCE int row_insert(__u32 target, const struct row_name *name)
+static __always_inline __u64 row_key(__u32 target, enum row_kind kind, __u64 tier, __u64 parent,
+				     __u64 phase)
 {
-	struct row_key key;
-	struct row *row;
+	return table_key(target, id_mix(id_mix(0, tier), parent) + kind, phase);
+}
 
-	if (!name)
-		return 0;
-	key = key_of(target, name);
-	if (name->kind == ROW_PHASE)
-		table_insert(&rows, &key, target, TABLE_PHASES);
-	else
-		table_insert(&rows, &key, target, TABLE_TIERS);
-	row = bpf_map_lookup_elem(&rows, &key);
+VERIFIED_ONCE int row_insert(__u32 target, __u32 kind, __u64 tier, __u64 parent, __u64 phase)
+{
+	__u64 key = row_key(target, kind, tier, parent, phase);
+	struct row *row = kind == ROW_PHASE ? table_insert(&rows, key, target, TABLE_PHASES)
+					    : table_insert(&rows, key, target, TABLE_TIERS);
+
 	if (!row)
 		return 0;
-	row->name.kind = name->kind;
-	row->name.parent = name->parent;
-	row->name.phase = name->phase;
-	barrier();
-	row->name.tier = name->tier;
+	row->name.bits = kind;
+	row->parent = parent;
+	entry_name(&row->name, target, tier, phase);
 	return 0;
 }
 
-static __always_inline struct row *row_get(const struct hit *hit, struct row_name name)
+static __always_inline struct row *row_get(const struct hit *hit, enum row_kind kind, __u64 tier,
+					   __u64 parent, __u64 phase)
 {
-	struct row_key key = key_of(hit->target, &name);
+	__u64 key = row_key(hit->target, kind, tier, parent, phase);
 	struct row *row = bpf_map_lookup_elem(&rows, &key);
 
 	if (row)
 		return row;
-	row_insert(hit->target, &name);
+	row_insert(hit->target, kind, tier, parent, phase);
 	return bpf_map_lookup_elem(&rows, &key);
 }
 
 static __always_inline struct row *tier_row(const struct hit *hit, __u64 tier, enum row_kind kind)
 {
-	return row_get(hit, (struct row_name){.kind = kind, .tier = tier});
+	return row_get(hit, kind, tier, 0, 0);
 }
 
+/* Defines MAP_get(), which finds or makes an entry. It returns NULL if there is no room. */
 #define ITEM_TABLE(map, table, value_type)                                                         \
 	VERIFIED_ONCE int map##_insert(__u32 target, __u64 tier, __u64 id)                         \
 	{                                                                                          \
-		struct item_key key = {.target = target, .tier = tier, .id = id};                  \
+		struct entry_name *name =                                                          \
+			table_insert(&(map), table_key(target, tier, id), target, table);          \
                                                                                                    \
-		table_insert(&(map), &key, target, table);                                         \
+		if (name)                                                                          \
+			entry_name(name, target, tier, id);                                        \
 		return 0;                                                                          \
 	}                                                                                          \
 	static __always_inline __typeof__(value_type) *map##_get(const struct hit *hit,            \
 								 __u64 tier, __u64 id)             \
 	{                                                                                          \
-		struct item_key key = {.target = hit->target, .tier = tier, .id = id};             \
+		__u64 key = table_key(hit->target, tier, id);                                      \
 		void *value = bpf_map_lookup_elem(&(map), &key);                                   \
                                                                                                    \
 		if (value)                                                                         \
@@ -122,8 +122,23 @@ static __always_inline struct row *tier_row(const struct hit *hit, __u64 tier, e
 	}
 
 ITEM_TABLE(functions, TABLE_FUNCTIONS, struct function_totals)
-ITEM_TABLE(deopts, TABLE_DEOPTS, __u64)
+ITEM_TABLE(deopts, TABLE_DEOPTS, struct deopt_totals)
 ITEM_TABLE(code, TABLE_CODE, struct code_totals)
+
+static __always_inline void function_flag(struct function_totals *totals, __u32 flags)
+{
+	if (flags & ~totals->name.bits)
+		__sync_fetch_and_or(&totals->name.bits, flags);
+}
+
+/* True if it had code, which ends a cycle. */
+static __always_inline bool function_lose_code(struct function_totals *totals)
+{
+	if (!(__sync_fetch_and_and(&totals->name.bits, ~FUNCTION_HAS_CODE) & FUNCTION_HAS_CODE))
+		return false;
+	atomic_add(&totals->cycles, 1);
+	return true;
+}
 
 /* A phase that has ended. The bytes are all UNKNOWN or all known. */
 struct phase_sample {
@@ -184,8 +199,7 @@ static __always_inline void phase_add(const struct hit *hit, struct compile *com
 		compile->slowest_phase = sample->phase;
 	}
 
-	row = row_get(hit,
-		      (struct row_name){compile->tier, ROW_PHASE, sample->parent, sample->phase});
+	row = row_get(hit, ROW_PHASE, compile->tier, sample->parent, sample->phase);
 	if (!row) {
 		hit_lost(hit, LOST_PHASE_LIMIT);
 		return;
@@ -227,6 +241,7 @@ struct compile_sample {
 VERIFIED_ONCE int function_add(const struct hit *hit, const struct compile_sample *sample)
 {
 	struct function_totals *totals;
+	__u32 flags = 0;
 
 	if (!hit || !sample)
 		return 0;
@@ -240,20 +255,21 @@ VERIFIED_ONCE int function_add(const struct hit *hit, const struct compile_sampl
 		if (sample->bailout)
 			totals->bailout = sample->bailout;
 	} else {
-		totals->has_code = true;
+		flags |= FUNCTION_HAS_CODE;
 	}
 	if (raise_to(&totals->max_ns, sample->time_ns))
 		totals->max_phase = sample->slowest_phase;
 	if (sample->alloc_bytes != UNKNOWN) {
-		totals->measured |= MEASURED_MEMORY;
+		flags |= FUNCTION_MEASURED_MEMORY;
 		atomic_add(&totals->alloc_bytes, sample->alloc_bytes);
 		if (raise_to(&totals->peak_bytes, sample->peak_bytes))
 			totals->peak_phase = sample->largest_phase;
 	}
 	if (sample->code_bytes != UNKNOWN) {
-		totals->measured |= MEASURED_CODE;
+		flags |= FUNCTION_MEASURED_CODE;
 		atomic_add(&totals->code_bytes, sample->code_bytes);
 	}
+	function_flag(totals, flags);
 	atomic_add(&totals->time_ns, sample->time_ns);
 	atomic_add(&totals->compiles, 1);
 	return 0;
@@ -349,7 +365,7 @@ VERIFIED_ONCE int function_bar(const struct hit *hit, __u64 tier, __u64 function
 	}
 	if (bailout)
 		totals->bailout = bailout;
-	totals->barred = true;
+	function_flag(totals, FUNCTION_BARRED);
 	return 0;
 }
 
@@ -360,10 +376,8 @@ VERIFIED_ONCE int function_invalidate(const struct hit *hit, __u64 tier, __u64 f
 {
 	struct function_totals *totals = hit ? functions_get(hit, tier, function) : NULL;
 
-	if (totals && __sync_lock_test_and_set(&totals->has_code, false)) {
+	if (totals && function_lose_code(totals))
 		totals->invalidation = reason;
-		atomic_add(&totals->cycles, 1);
-	}
 	return 0;
 }
 
@@ -376,13 +390,13 @@ VERIFIED_ONCE int deopt_add(struct hit *hit, __u64 site, __u64 tier, __u64 funct
 	struct function_totals *totals;
 	struct timeline_event *event;
 	struct target_state *target;
-	__u64 *count;
+	struct deopt_totals *at_site;
 
 	if (!hit)
 		return 0;
-	count = deopts_get(hit, 0, site);
-	if (count)
-		atomic_add(count, 1);
+	at_site = deopts_get(hit, 0, site);
+	if (at_site)
+		atomic_add(&at_site->count, 1);
 	else
 		hit_lost(hit, LOST_DEOPT_LIMIT);
 
@@ -407,8 +421,7 @@ VERIFIED_ONCE int deopt_add(struct hit *hit, __u64 site, __u64 tier, __u64 funct
 		return 0;
 	}
 	atomic_add(&totals->deopts, 1);
-	if (__sync_lock_test_and_set(&totals->has_code, false))
-		atomic_add(&totals->cycles, 1);
+	function_lose_code(totals);
 	return 0;
 }
 

@@ -22,19 +22,19 @@ static const struct shape {
 	__u32 value_size;
 	__u32 flags;
 } shapes[MAP_COUNT] = {
-#define TABLE(name, key, value)                                                                    \
+#define TABLE(name, value)                                                                         \
 	{                                                                                          \
-		name, BPF_MAP_TYPE_HASH, sizeof(key), sizeof(value), BPF_F_NO_PREALLOC             \
+		name, BPF_MAP_TYPE_HASH, sizeof(__u64), sizeof(value), BPF_F_NO_PREALLOC           \
 	}
 	{"settings", BPF_MAP_TYPE_ARRAY, sizeof(__u32), sizeof(struct settings), BPF_F_MMAPABLE},
 	{"targets", BPF_MAP_TYPE_ARRAY, sizeof(__u32), sizeof(struct target_state), BPF_F_MMAPABLE},
 	{"known_names", BPF_MAP_TYPE_ARRAY, sizeof(__u32), sizeof(__u64), 0},
 	{"ring", BPF_MAP_TYPE_RINGBUF, 0, 0, 0},
-	TABLE("rows", struct row_key, struct row),
-	TABLE("functions", struct item_key, struct function_totals),
-	TABLE("deopts", struct item_key, __u64),
-	TABLE("code", struct item_key, struct code_totals),
-	TABLE("in_flight", struct item_key, struct compile),
+	TABLE("rows", struct row),
+	TABLE("functions", struct function_totals),
+	TABLE("deopts", struct deopt_totals),
+	TABLE("code", struct code_totals),
+	TABLE("in_flight", struct compile),
 };
 
 /* A pool lets two targets reach their quotas, so one alone never takes from another. */
@@ -123,16 +123,15 @@ int maps_fd(const struct maps *maps, const char *name)
 }
 
 int maps_walk(const struct maps *maps, enum map map,
-	      bool (*visit)(void *context, const void *key, const void *value), void *context)
+	      bool (*visit)(void *context, const void *entry), void *context)
 {
-	static __u64 values[BATCH_BYTES / sizeof(__u64)], keys[BATCH_BYTES / 4 / sizeof(__u64)];
+	static __u64 values[BATCH_BYTES / sizeof(__u64)],
+		keys[BATCH_BYTES / sizeof(struct entry_name)];
 	const struct shape *shape = &shapes[map];
 	__u32 batch = sizeof(values) / shape->value_size, position;
 	bool started = false;
 	int error = 0;
 
-	if (batch > sizeof(keys) / shape->key_size)
-		batch = sizeof(keys) / shape->key_size;
 	while (!error) {
 		__u32 count = batch, unwanted = 0;
 
@@ -143,11 +142,10 @@ int maps_walk(const struct maps *maps, enum map map,
 				    strerror(-error));
 		started = true;
 		for (size_t i = 0; i < count; i++) {
-			const char *key = (char *)keys + i * shape->key_size;
+			const __u32 *target = (__u32 *)((char *)values + i * shape->value_size);
 
-			if (!visit(context, key, (char *)values + i * shape->value_size))
-				memmove((char *)keys + (size_t)unwanted++ * shape->key_size, key,
-					shape->key_size);
+			if (*target && !visit(context, target))
+				keys[unwanted++] = keys[i];
 		}
 		if (unwanted)
 			bpf_map_delete_batch(maps->fds[map], keys, &unwanted, NULL);

@@ -48,9 +48,9 @@ void maps_close(struct maps *maps);
 /* The shared map that a BPF object means by that name, or -1. */
 int maps_fd(const struct maps *maps, const char *name);
 
-/* Visits each entry of a hash map. The entry is deleted if `visit` returns false. */
+/* Visits each whole entry of a table. The entry is deleted if `visit` returns false. */
 int maps_walk(const struct maps *maps, enum map map,
-	      bool (*visit)(void *context, const void *key, const void *value), void *context);
+	      bool (*visit)(void *context, const void *entry), void *context);
 
 /* For an entry of a live target that the collector has deleted. */
 void maps_release_entry(struct maps *maps, struct target_state *state, enum table_kind table);

@@ -28,7 +28,7 @@ static const struct place *holder_of(struct probed *target, const struct record_
 	return target_function(target, holder->function);
 }
 
-static void add_phase(struct probed *target, const struct row_name *key, const struct row *row)
+static void add_phase(struct probed *target, const struct row *row)
 {
 	struct phase_row phase = {0};
 
@@ -38,9 +38,9 @@ static void add_phase(struct probed *target, const struct row_name *key, const s
 		return;
 	}
 	read_histogram(&phase.alloc_bytes, &row->second, 0);
-	phase.tier = target_text(target, NAME_TIER, key->tier);
-	phase.phase = target_text(target, NAME_PHASE, key->phase);
-	phase.parent = target_text(target, NAME_PHASE, key->parent);
+	phase.tier = target_text(target, NAME_TIER, row->name.tier);
+	phase.phase = target_text(target, NAME_PHASE, row->name.id);
+	phase.parent = target_text(target, NAME_PHASE, row->parent);
 	phase.self_ns = row->self_ns;
 	phase.peak_bytes = if_measured(phase.alloc_bytes.measured, row->peak_bytes);
 	phase.abs_peak_bytes = if_measured(phase.alloc_bytes.measured, row->abs_peak_bytes);
@@ -50,7 +50,7 @@ static void add_phase(struct probed *target, const struct row_name *key, const s
 }
 
 /* A tier's three entries become three rows, which are then joined. */
-static void add_tier(struct probed *target, const struct row_name *key, const struct row *row)
+static void add_tier(struct probed *target, const struct row *row)
 {
 	struct tier_row *tier = ARRAY_ADD(&target->figures.tiers);
 	struct histogram *const pairs[][2] = {
@@ -59,44 +59,44 @@ static void add_tier(struct probed *target, const struct row_name *key, const st
 		[ROW_TIER_OTHER] = {&tier->wait_ns, &tier->alloc_sizes},
 	};
 
-	tier->tier = target_text(target, NAME_TIER, key->tier);
-	read_histogram(pairs[key->kind][0], &row->first, 0);
-	read_histogram(pairs[key->kind][1], &row->second, 0);
+	tier->tier = target_text(target, NAME_TIER, row->name.tier);
+	read_histogram(pairs[row->name.bits][0], &row->first, 0);
+	read_histogram(pairs[row->name.bits][1], &row->second, 0);
 	tier->compiles = tier->time_ns.count;
 	tier->osr = row->osr;
 	tier->failed = row->failed;
 }
 
-static void add_row(struct probed *target, const void *key, const void *value)
+static void add_row(struct probed *target, const void *entry)
 {
-	const struct row *row = value;
+	const struct row *row = entry;
 
-	(void)key;
-	if (row->name.tier && row->name.kind == ROW_PHASE)
-		add_phase(target, &row->name, row);
-	else if (row->name.tier)
-		add_tier(target, &row->name, row);
+	if (row->name.bits == ROW_PHASE)
+		add_phase(target, row);
+	else
+		add_tier(target, row);
 }
 
-static void add_function(struct probed *target, const void *item, const void *value)
+static void add_function(struct probed *target, const void *entry)
 {
-	const struct item_key *key = item;
-	const struct function_totals *totals = value;
-	bool has_memory = totals->measured & MEASURED_MEMORY;
-	bool gave_up = totals->failed || totals->barred;
+	const struct function_totals *totals = entry;
+	bool has_memory = totals->name.bits & FUNCTION_MEASURED_MEMORY;
+	bool barred = totals->name.bits & FUNCTION_BARRED;
+	bool gave_up = totals->failed || barred;
 
-	if (!totals->compiles && !totals->deopts && !totals->barred)
+	if (!totals->compiles && !totals->deopts && !barred)
 		return;
 	*ARRAY_ADD(&target->figures.functions) = (struct function_row){
-		.at = target_function(target, key->id),
-		.tier = target_text(target, NAME_TIER, key->tier),
+		.at = target_function(target, totals->name.id),
+		.tier = target_text(target, NAME_TIER, totals->name.tier),
 		.compiles = totals->compiles,
 		.failed = totals->failed,
 		.time_ns = totals->time_ns,
 		.max_ns = totals->max_ns,
 		.alloc_bytes = if_measured(has_memory, totals->alloc_bytes),
 		.peak_bytes = if_measured(has_memory, totals->peak_bytes),
-		.code_bytes = if_measured(totals->measured & MEASURED_CODE, totals->code_bytes),
+		.code_bytes =
+			if_measured(totals->name.bits & FUNCTION_MEASURED_CODE, totals->code_bytes),
 		.deopts = if_measured(!target->figures.signals[SIGNAL_DEOPTS], totals->deopts),
 		.cycles = if_measured(!target->figures.signals[SIGNAL_DEOPTS], totals->cycles),
 		.max_phase = target_text(target, NAME_PHASE, totals->max_phase),
@@ -105,19 +105,19 @@ static void add_function(struct probed *target, const void *item, const void *va
 				   ? pool_text(target->figures.pool, "unknown")
 				   : target_text(target, NAME_BAILOUT, totals->bailout),
 		.invalidation = target_text(target, NAME_BAILOUT, totals->invalidation),
-		.barred = totals->barred,
+		.barred = barred,
 	};
 }
 
-static void add_deopt(struct probed *target, const void *key, const void *value)
+static void add_deopt(struct probed *target, const void *entry)
 {
-	const struct deopt_row *site = target_deopt(target, ((const struct item_key *)key)->id);
-	uint64_t count = *(const uint64_t *)value;
-	struct deopt_row *row = count ? ARRAY_ADD(&target->figures.deopts) : NULL;
+	const struct deopt_totals *totals = entry;
+	const struct deopt_row *site = target_deopt(target, totals->name.id);
+	struct deopt_row *row = totals->count ? ARRAY_ADD(&target->figures.deopts) : NULL;
 
 	if (!row)
 		return;
-	row->count = count;
+	row->count = totals->count;
 	row->reason = site ? site->reason : pool_text(target->figures.pool, "(unknown)");
 	if (!site)
 		return;
@@ -127,14 +127,13 @@ static void add_deopt(struct probed *target, const void *key, const void *value)
 		*ARRAY_ADD(&row->frames) = *frame;
 }
 
-static void add_code(struct probed *target, const void *item, const void *value)
+static void add_code(struct probed *target, const void *entry)
 {
-	const struct item_key *key = item;
-	const struct code_totals *totals = value;
+	const struct code_totals *totals = entry;
 
 	*ARRAY_ADD(&target->figures.code) = (struct code_row){
-		.tier = target_text(target, NAME_TIER, key->tier),
-		.tag = target_text(target, NAME_TAG, key->id),
+		.tier = target_text(target, NAME_TIER, totals->name.tier),
+		.tag = target_text(target, NAME_TAG, totals->name.id),
 		.count = totals->count,
 		.bytes = totals->bytes,
 	};
@@ -142,19 +141,19 @@ static void add_code(struct probed *target, const void *item, const void *value)
 
 struct reading {
 	struct collector *collector;
-	void (*add)(struct probed *target, const void *key, const void *value);
+	void (*add)(struct probed *target, const void *entry);
 };
 
-/* Every key starts with its target. */
-static bool read_entry(void *context, const void *key, const void *value)
+/* Every entry starts with its target. */
+static bool read_entry(void *context, const void *entry)
 {
 	const struct reading *reading = context;
-	struct probed *target = target_by_id(reading->collector, *(const uint32_t *)key);
+	struct probed *target = target_by_id(reading->collector, *(const uint32_t *)entry);
 
 	if (target && target->rereading && reading->add) {
 		/* An entry's names were sent before it was made, which may be just now. */
 		records_drain(reading->collector);
-		reading->add(target, key, value);
+		reading->add(target, entry);
 	}
 	return target && !target->watch->ended_ns;
 }
@@ -179,7 +178,7 @@ void tables_read(struct collector *collector)
 {
 	static const struct {
 		enum map map;
-		void (*add)(struct probed *target, const void *key, const void *value);
+		void (*add)(struct probed *target, const void *entry);
 	} tables[] = {
 		{MAP_ROWS, add_row},  {MAP_FUNCTIONS, add_function}, {MAP_DEOPTS, add_deopt},
 		{MAP_CODE, add_code}, {MAP_IN_FLIGHT, NULL},
@@ -212,12 +211,12 @@ static uint64_t last_moment(const struct probed *target)
 						  ?: clock_ns(CLOCK_MONOTONIC);
 }
 
-static bool copy_in_flight(void *collector, const void *key, const void *value)
+static bool copy_in_flight(void *collector, const void *entry)
 {
-	struct probed *target = target_by_id(collector, ((const struct item_key *)key)->target);
-	const struct compile *compile = value;
+	const struct compile *compile = entry;
+	struct probed *target = target_by_id(collector, compile->target);
 
-	if (target && compile->tier && !(compile->flags & COMPILE_SHEDDABLE && target->state->shed))
+	if (target && !(compile->flags & COMPILE_SHEDDABLE && target->state->shed))
 		*ARRAY_ADD(&target->compiles) = *compile;
 	return true;
 }
@@ -312,12 +311,12 @@ void tables_read_in_flight(struct collector *collector)
 		sight(target);
 }
 
-static bool keep_unless_sheddable(void *context, const void *key, const void *value)
+static bool keep_unless_sheddable(void *context, const void *entry)
 {
+	const struct compile *compile = entry;
 	struct probed *target = context;
 
-	if (((const struct item_key *)key)->target != target->figures.id ||
-	    !(((const struct compile *)value)->flags & COMPILE_SHEDDABLE))
+	if (compile->target != target->figures.id || !(compile->flags & COMPILE_SHEDDABLE))
 		return true;
 	maps_release_entry(&target->watch->collector->maps, target->state, TABLE_IN_FLIGHT);
 	return false;
