@@ -20,13 +20,10 @@ static __always_inline struct compile *compile_find(const struct hit *hit, __u64
 }
 
 /* Forgets a compile, and counts nothing. The pointer to it is then dead. */
-VERIFIED_ONCE int compile_drop(const struct hit *hit, __u64 key)
+static __always_inline bool compile_drop(const struct hit *hit, __u64 key)
 {
-	__u64 item;
+	__u64 item = table_key(hit->target, 0, key);
 
-	if (!hit)
-		return false;
-	item = table_key(hit->target, 0, key);
 	if (bpf_map_delete_elem(&in_flight, &item))
 		return false;
 	quota_release(hit->target, TABLE_IN_FLIGHT);

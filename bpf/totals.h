@@ -125,6 +125,17 @@ ITEM_TABLE(functions, TABLE_FUNCTIONS, struct function_totals)
 ITEM_TABLE(deopts, TABLE_DEOPTS, struct deopt_totals)
 ITEM_TABLE(code, TABLE_CODE, struct code_totals)
 
+/* NULL if there is no room, which is counted. */
+static __always_inline struct function_totals *function_get(const struct hit *hit, __u64 tier,
+							    __u64 function)
+{
+	struct function_totals *totals = functions_get(hit, tier, function);
+
+	if (!totals)
+		hit_lost(hit, LOST_FUNCTION_LIMIT);
+	return totals;
+}
+
 static __always_inline void function_flag(struct function_totals *totals, __u32 flags)
 {
 	if (flags & ~totals->name.bits)
@@ -183,10 +194,7 @@ VERIFIED_ONCE int phase_event(const struct hit *hit, const struct compile *compi
 	return 0;
 }
 
-/*
- * For a reader that is handed whole phases. The others use phase_begin() and phase_end().
- * It is inline since, under some CPU mitigations, a return costs as much as an atomic addition.
- */
+/* For a reader that is handed whole phases. The others use phase_begin() and phase_end(). */
 static __always_inline void phase_add(const struct hit *hit, struct compile *compile,
 				      const struct phase_sample *sample)
 {
@@ -238,18 +246,13 @@ struct compile_sample {
 	__u64 largest_phase;
 };
 
-VERIFIED_ONCE int function_add(const struct hit *hit, const struct compile_sample *sample)
+static __always_inline void function_add(const struct hit *hit, const struct compile_sample *sample)
 {
-	struct function_totals *totals;
+	struct function_totals *totals = function_get(hit, sample->tier, sample->function);
 	__u32 flags = 0;
 
-	if (!hit || !sample)
-		return 0;
-	totals = functions_get(hit, sample->tier, sample->function);
-	if (!totals) {
-		hit_lost(hit, LOST_FUNCTION_LIMIT);
-		return 0;
-	}
+	if (!totals)
+		return;
 	if (sample->flags & COMPILE_FAILED) {
 		atomic_add(&totals->failed, 1);
 		if (sample->bailout)
@@ -272,24 +275,19 @@ VERIFIED_ONCE int function_add(const struct hit *hit, const struct compile_sampl
 	function_flag(totals, flags);
 	atomic_add(&totals->time_ns, sample->time_ns);
 	atomic_add(&totals->compiles, 1);
-	return 0;
 }
 
-/* Adds two figures to a row of the tier; either may be UNKNOWN. */
-VERIFIED_ONCE int tier_add(const struct hit *hit, __u64 tier, __u32 kind, __u64 first, __u64 second)
+/* Adds two figures to a row of the tier, and returns it. Either may be UNKNOWN. */
+static __always_inline struct row *tier_add(const struct hit *hit, __u64 tier, enum row_kind kind,
+					    __u64 first, __u64 second)
 {
-	struct row *row;
+	struct row *row = tier_row(hit, tier, kind);
 
-	if (!hit)
-		return false;
-	row = tier_row(hit, tier, kind);
-	if (!row)
-		return false;
-	if (first != UNKNOWN)
+	if (row && first != UNKNOWN)
 		histogram_add(&row->first, first);
-	if (second != UNKNOWN)
+	if (row && second != UNKNOWN)
 		histogram_add(&row->second, second);
-	return true;
+	return row;
 }
 
 /*
@@ -300,25 +298,21 @@ VERIFIED_ONCE int compile_add(const struct hit *hit, const struct compile_sample
 {
 	struct target_state *target;
 	struct row *row;
-	bool whole;
 
 	if (!hit || !sample)
 		return 0;
-	whole = tier_add(hit, sample->tier, ROW_TIER_WORK, sample->time_ns, sample->code_bytes);
-	if (sample->alloc_bytes != UNKNOWN)
-		whole &= tier_add(hit, sample->tier, ROW_TIER_MEMORY, sample->alloc_bytes,
-				  sample->peak_bytes);
-	if (sample->wait_ns != UNKNOWN)
-		whole &= tier_add(hit, sample->tier, ROW_TIER_OTHER, sample->wait_ns, UNKNOWN);
-	if (!whole)
+	row = tier_add(hit, sample->tier, ROW_TIER_WORK, sample->time_ns, sample->code_bytes);
+	if (row && sample->flags & COMPILE_OSR)
+		atomic_add(&row->osr, 1);
+	if (row && sample->flags & COMPILE_FAILED)
+		atomic_add(&row->failed, 1);
+	if (row && sample->alloc_bytes != UNKNOWN)
+		row = tier_add(hit, sample->tier, ROW_TIER_MEMORY, sample->alloc_bytes,
+			       sample->peak_bytes);
+	if (row && sample->wait_ns != UNKNOWN)
+		row = tier_add(hit, sample->tier, ROW_TIER_OTHER, sample->wait_ns, UNKNOWN);
+	if (!row)
 		hit_lost(hit, LOST_TIER_LIMIT);
-	if (sample->flags & (COMPILE_OSR | COMPILE_FAILED)) {
-		row = tier_row(hit, sample->tier, ROW_TIER_WORK);
-		if (row) {
-			atomic_add(&row->osr, (sample->flags / COMPILE_OSR) & 1);
-			atomic_add(&row->failed, (sample->flags / COMPILE_FAILED) & 1);
-		}
-	}
 	function_add(hit, sample);
 	target = get_target(hit->target);
 	if (target) {
@@ -326,12 +320,6 @@ VERIFIED_ONCE int compile_add(const struct hit *hit, const struct compile_sample
 		atomic_add(&target->compile_ns, sample->time_ns);
 	}
 	return 0;
-}
-
-/* One allocation by the compiler, where the runtime shows them singly. */
-static __always_inline void alloc_size_add(const struct hit *hit, __u64 tier, __u64 bytes)
-{
-	tier_add(hit, tier, ROW_TIER_OTHER, UNKNOWN, bytes);
 }
 
 /* `count` instructions or ranges of one tag, with `bytes` in all. */
@@ -354,15 +342,10 @@ VERIFIED_ONCE int code_add(const struct hit *hit, __u64 tier, __u64 tag, __u64 c
 /* The runtime has decided never to optimise the function at this tier again. */
 VERIFIED_ONCE int function_bar(const struct hit *hit, __u64 tier, __u64 function, __u64 bailout)
 {
-	struct function_totals *totals;
+	struct function_totals *totals = hit ? function_get(hit, tier, function) : NULL;
 
-	if (!hit)
+	if (!totals)
 		return 0;
-	totals = functions_get(hit, tier, function);
-	if (!totals) {
-		hit_lost(hit, LOST_FUNCTION_LIMIT);
-		return 0;
-	}
 	if (bailout)
 		totals->bailout = bailout;
 	function_flag(totals, FUNCTION_BARRED);
@@ -413,13 +396,9 @@ VERIFIED_ONCE int deopt_add(struct hit *hit, __u64 site, __u64 tier, __u64 funct
 	if (!target || tier_up)
 		return 0;
 	atomic_add(&target->deopts, 1);
-	if (!tier || !function)
+	totals = tier && function ? function_get(hit, tier, function) : NULL;
+	if (!totals)
 		return 0;
-	totals = functions_get(hit, tier, function);
-	if (!totals) {
-		hit_lost(hit, LOST_FUNCTION_LIMIT);
-		return 0;
-	}
 	atomic_add(&totals->deopts, 1);
 	function_lose_code(totals);
 	return 0;

@@ -126,13 +126,12 @@ static __always_inline __u64 to_ns(const struct hit *hit, __u64 ticks)
 	       (rest * hit->own.tick_scale >> TICK_SCALE_BITS);
 }
 
-VERIFIED_ONCE int head_read(struct hit *hit, __u64 record)
+static __always_inline bool head_read(struct hit *hit, __u64 record)
 {
-	const struct jitsnoop_priv_head *head;
+	struct jitsnoop_priv_head *head = &hit->own.head;
 
-	if (!hit || !read_target(hit, &hit->own.head, sizeof(*head), record))
+	if (!read_target(hit, head, sizeof(*head), record))
 		return false;
-	head = &hit->own.head;
 	if (head->magic == JITSNOOP_PRIV_MAGIC && head->tier && head->function &&
 	    head->phase_count <= JITSNOOP_PRIV_PHASES && head->tag_count <= JITSNOOP_PRIV_TAGS &&
 	    head->size_count <= JITSNOOP_PRIV_SIZES)
@@ -141,18 +140,17 @@ VERIFIED_ONCE int head_read(struct hit *hit, __u64 record)
 	return false;
 }
 
-VERIFIED_ONCE int on_begin(struct hit *hit, __u64 record, __u64 tier, const struct frame *frame)
+static __always_inline void on_begin(struct hit *hit, __u64 record, __u64 tier,
+				     const struct frame *frame)
 {
-	const struct jitsnoop_priv_head *head;
+	const struct jitsnoop_priv_head *head = &hit->own.head;
 
-	if (!hit || !head_read(hit, record))
-		return 0;
-	head = &hit->own.head;
+	if (!head_read(hit, record))
+		return;
 	word_introduce(hit, NAME_TIER, head->tier, tier);
 	if (name_is_new(hit, NAME_FUNCTION, head->function))
 		place_send(hit, head->function, frame);
 	compile_insert(hit, record, head->tier, head->function, 0);
-	return 0;
 }
 
 static __always_inline bool list_read(const struct hit *hit, void *to, __u64 room, __u64 size,
@@ -169,16 +167,14 @@ static __always_inline bool list_read(const struct hit *hit, void *to, __u64 roo
 	list_read(hit, (hit)->own.list, sizeof((hit)->own.list),                                   \
 		  (count) * sizeof((hit)->own.list[0]), RECORD_FIELD(compile, list))
 
-VERIFIED_ONCE int phase_take(struct hit *hit, struct compile *compile,
-			     const struct jitsnoop_priv_phase *phase)
+static __always_inline void phase_take(struct hit *hit, struct compile *compile,
+				       const struct jitsnoop_priv_phase *phase)
 {
 	struct phase_sample sample;
 
-	if (!hit || !compile || !phase)
-		return 0;
 	if (!phase->name.id || phase->self_ticks > phase->ticks) {
 		hit_lost(hit, LOST_FAILED_CHECK);
-		return 0;
+		return;
 	}
 	name_introduce(hit, compile, NAME_PHASE, &phase->name);
 	sample = (struct phase_sample){
@@ -194,7 +190,6 @@ VERIFIED_ONCE int phase_take(struct hit *hit, struct compile *compile,
 	if (hit->tracing)
 		sample.start_ns = hit->own.clock_zero_ns + to_ns(hit, phase->began);
 	phase_add(hit, compile, &sample);
-	return 0;
 }
 
 VERIFIED_ONCE int phases_take(struct hit *hit, struct compile *compile, __u64 count)
@@ -361,12 +356,12 @@ static __always_inline void code_remember(const struct hit *hit, const struct co
 		bpf_map_update_elem(&latest_code, &key, &owner, BPF_ANY);
 }
 
-VERIFIED_ONCE int on_end(struct hit *hit, __u64 record, __u64 bailout)
+static __always_inline void on_end(struct hit *hit, __u64 record, __u64 bailout)
 {
-	struct compile *compile = hit ? compile_update(hit, record) : NULL;
+	struct compile *compile = compile_update(hit, record);
 
 	if (!compile)
-		return 0;
+		return;
 	compile->bailout = hit->own.head.bailout;
 	if (compile->bailout) {
 		compile->flags |= COMPILE_FAILED;
@@ -375,7 +370,6 @@ VERIFIED_ONCE int on_end(struct hit *hit, __u64 record, __u64 bailout)
 		code_remember(hit, compile);
 	}
 	compile_end(hit, compile);
-	return 0;
 }
 
 VERIFIED_ONCE int frame_send(struct hit *hit, __u64 site, __u64 index, __u64 frames, __u64 count)
