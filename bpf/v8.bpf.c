@@ -14,44 +14,30 @@ struct reader_thread {
 #include "bpf/v8/jobs.h"
 #include "bpf/v8/wasm.h"
 
-static __always_inline __u32 opcode_tag(__u64 instruction)
-{
-	return V8_TAG_FIRST_OPCODE + (v8_pointer_at(instruction) & V8_OPCODE_MASK);
-}
-
 /* A hook inside the compile that the thread is working on, with its first two arguments. */
-VERIFIED_ONCE int read_step(struct hit *hit, struct reader_config *config, __u64 first,
-			    __u64 second)
+static __always_inline void read_step(struct hit *hit, struct reader_config *config, __u64 first,
+				      __u64 second)
 {
-	struct compile *compile;
-	__u64 generator;
+	struct compile *compile = v8_current(hit);
 
-	if (!hit || !config)
-		return 0;
-	compile = v8_current(hit);
 	if (!compile)
-		return 0;
-	generator = first + config->compile.generator_buffer;
-
+		return;
 	switch (hit->hook) {
 	case V8_HOOK_EXECUTE_END:
 		hit->own.compile.current = 0;
-		return v8_stage_end(hit, config, compile, UNKNOWN);
+		v8_stage_end(hit, config, compile, UNKNOWN);
+		break;
 	case V8_HOOK_ZONE_MADE:
-		return v8_zone_made(hit, config, compile, first, second);
+		v8_zone_made(hit, config, compile, first, second);
+		break;
 	case V8_HOOK_INTERLUDE:
-		return v8_interlude(hit, config, compile, hit->arg);
+		v8_interlude(hit, config, compile, hit->arg);
+		break;
 	case V8_HOOK_MAGLEV_PASS:
-		return v8_maglev_pass(hit, config, compile, hit->arg);
-	case V8_HOOK_INSTRUCTION:
-		return v8_code_starts(hit, config, compile, opcode_tag(second), generator);
-	case V8_HOOK_GENERATOR_EMITS:
-		return v8_code_starts(hit, config, compile, hit->arg, generator);
-	case V8_HOOK_NODE:
-		return v8_code_starts(hit, config, compile, hit->arg,
-				      second + config->compile.assembler_buffer);
+		v8_maglev_pass(hit, config, compile, hit->arg);
+		break;
 	default:
-		return v8_code_starts(hit, config, compile, hit->arg, 0);
+		v8_code_starts(hit, config, compile, first, second);
 	}
 }
 

@@ -9,46 +9,44 @@
 #define V8_CODE_SIZE_LIMIT (1U << 30)
 
 /* The open stretch ends at `offset`, and one of `tag` starts. */
-VERIFIED_ONCE int v8_code_switch(struct hit *hit, struct compile *compile, __u32 tag, __u32 offset)
+static __always_inline void v8_code_switch(struct hit *hit, struct compile *compile, __u32 tag,
+					   __u32 offset)
 {
-	struct v8_compile *own;
-	__u32 bytes;
+	struct v8_compile *own = v8_part(compile);
+	__u32 bytes = offset - own->tag_offset;
 
-	if (!hit || !compile)
-		return 0;
-	own = v8_part(compile);
-	bytes = offset - own->tag_offset;
-	/* Moves are looked for before each instruction, and mostly there are none. */
+	/* Moves often turn out to be needless. */
 	if (bytes || own->tag >= V8_TAG_FIRST_OPCODE)
 		code_add(hit, compile->tier, own->tag ? own->tag : V8_TAG_PROLOGUE, 1, bytes);
 	own->tag = tag;
 	own->tag_offset = offset;
-	return 0;
 }
 
-/* Code of `tag` is about to be emitted. `buffer_field` is 0 where the hook does not show it. */
-VERIFIED_ONCE int v8_code_starts(struct hit *hit, struct reader_config *config,
-				 struct compile *compile, __u32 tag, __u64 buffer_field)
+/* A hook before which the compile's code changes its kind, with the hook's first two arguments. */
+static __always_inline void v8_code_starts(struct hit *hit, struct reader_config *config,
+					   struct compile *compile, __u64 first, __u64 second)
 {
-	struct v8_block *fields;
-	struct v8_compile *own;
+	struct v8_compile *own = v8_part(compile);
+	struct v8_assembler assembler;
+	__u32 tag = hit->arg;
 	__u64 offset;
 
-	if (!hit || !config || !compile || v8_has_failed(config, V8_CHECK_ASSEMBLER))
-		return 0;
-	own = v8_part(compile);
 	if (own->stage != V8_STAGE_EXECUTE || compile->code_bytes != UNKNOWN ||
-	    compile->epoch != hit->epoch)
-		return 0;
-	if (!own->buffer_field)
-		own->buffer_field = buffer_field;
-	fields = &hit->own.compile.zone;
-	if (!own->buffer_field || !V8_READ(fields, own->buffer_field))
-		return 0;
-	offset = V8_WORD(fields, config->compile.assembler_pc) - fields->words[0];
+	    compile->epoch != hit->epoch || v8_has_failed(config, V8_CHECK_ASSEMBLER))
+		return;
+	if (hit->hook == V8_HOOK_INSTRUCTION)
+		tag = V8_TAG_FIRST_OPCODE + (v8_pointer_at(second) & V8_OPCODE_MASK);
+	if (!own->assembler && hit->hook != V8_HOOK_CODE_FOLLOWS)
+		own->assembler = hit->hook == V8_HOOK_NODE
+					 ? second + config->compile.assembler_buffer
+					 : first + config->compile.generator_buffer;
+	if (!own->assembler || !V8_READ(&assembler, own->assembler))
+		return;
+	offset = assembler.next_instruction - assembler.buffer;
 	if (offset < own->tag_offset || offset > V8_CODE_SIZE_LIMIT)
-		return v8_check_fails(hit, config, V8_CHECK_ASSEMBLER);
-	return v8_code_switch(hit, compile, tag, offset);
+		v8_check_fails(hit, config, V8_CHECK_ASSEMBLER);
+	else
+		v8_code_switch(hit, compile, tag, offset);
 }
 
 /*

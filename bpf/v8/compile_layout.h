@@ -120,6 +120,13 @@ enum v8_tag {
 
 #define V8_OPCODE_MASK 0x1ff
 
+/* Three fields in the midst of an Assembler. */
+struct v8_assembler {
+	__u64 buffer;
+	__u64 unused;
+	__u64 next_instruction;
+};
+
 /* A bailout is V8's own reason, which is a byte, or this. */
 #define V8_BAILOUT_DISCARDED 256
 
@@ -132,10 +139,8 @@ struct v8_compile_layout {
 	__u16 sparkplug_function;
 	struct v8_wasm_layout wasm[V8_WASM_ENTRY_COUNT];
 
-	/* An Assembler has a pointer to its buffer and, `assembler_pc` words on, one into it. */
-	__u16 assembler_buffer;
-	__u16 generator_buffer; /* the same pointer, from the start of a CodeGenerator */
-	__u8 assembler_pc;
+	__u16 assembler_buffer; /* the offset of a struct v8_assembler */
+	__u16 generator_buffer; /* the same, from the start of a CodeGenerator */
 
 	__u32 failed; /* a bit for each enum v8_check */
 	__u64 phase_names;
@@ -172,7 +177,7 @@ struct v8_compile {
 	__u64 zone;	  /* 0 if memory is not measured */
 	__u64 zone_name;
 	__u64 stage_began_ns; /* 0 between stages */
-	__u64 buffer_field;   /* the address of its assembler's pointer to the buffer */
+	__u64 assembler;      /* the address of its struct v8_assembler, once a hook has shown it */
 	__u32 stage;
 	__u32 group;
 	__u32 tag; /* of the code from `tag_offset` on */
@@ -200,9 +205,7 @@ struct v8_compile_thread {
 	__u32 wasm_body_size;
 	bool has_wasm_index;
 	struct v8_block job;
-	struct v8_block stats;
 	__u64 zone_list[V8_LIVE_ZONE_LIMIT];
-	struct v8_block zone;
 };
 
 #endif

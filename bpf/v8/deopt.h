@@ -174,8 +174,8 @@ VERIFIED_ONCE int v8_deopt(struct hit *hit, struct reader_config *config, __u64 
 		return 0;
 	layout = &config->deopt;
 	own = &hit->own.deopt;
-	sfi = v8_function_sfi(hit, v8_peek(NULL, deoptimizer + layout->function, 8));
-	code = v8_peek(NULL, deoptimizer + layout->function + 8, 8);
+	sfi = v8_function_sfi(hit, v8_pointer_at(deoptimizer + layout->function));
+	code = v8_pointer_at(deoptimizer + layout->function + 8);
 	data = v8_field(NULL, code, layout->code_data);
 	named = v8_item(layout, data, layout->function_index);
 	if (!sfi || !named) {
@@ -223,6 +223,13 @@ static __always_inline void v8_wasm_deopt(struct hit *hit)
 	deopt_add(hit, v8_site_id(hit), V8_WASM_TURBOFAN, 0, false);
 }
 
+static __always_inline __u32 v8_broken_groups(enum v8_mask_place place, __u64 second, __u64 third)
+{
+	if (place == V8_MASK_IN_CLOSURE)
+		return v8_peek(NULL, v8_pointer_at(second), sizeof(__u32));
+	return place == V8_MASK_SECOND ? second : third;
+}
+
 static __always_inline void v8_deopt_hook(struct pt_regs *registers, struct hit *hit)
 {
 	__u64 this = PT_REGS_PARM1(registers), second = PT_REGS_PARM2(registers),
@@ -230,9 +237,10 @@ static __always_inline void v8_deopt_hook(struct pt_regs *registers, struct hit 
 
 	/* A method of a heap object gets the address of the pointer to it. */
 	if (hit->hook == V8_HOOK_DEPENDENCY_BROKEN)
-		v8_dependency_broken(hit, v8_peek(NULL, this, 8), hit->arg == 2 ? second : third);
+		v8_dependency_broken(hit, v8_pointer_at(this),
+				     v8_broken_groups(hit->arg, second, third));
 	else if (hit->hook == V8_HOOK_CODE_MARKED)
-		v8_invalidate(hit, v8_peek(NULL, this, 8), V8_CAUSE_FIRST_REASON + (third & 0x7f));
+		v8_invalidate(hit, v8_pointer_at(this), V8_CAUSE_FIRST_REASON + (third & 0x7f));
 	else if (hit->hook == V8_HOOK_WASM_DEOPT)
 		v8_wasm_deopt(hit);
 	else

@@ -9,7 +9,14 @@ enum v8_deopt_hook {
 	V8_HOOK_DEOPT = 128,
 	V8_HOOK_WASM_DEOPT,
 	V8_HOOK_CODE_MARKED,
-	V8_HOOK_DEPENDENCY_BROKEN, /* the site's argument is the number of the mask's register */
+	V8_HOOK_DEPENDENCY_BROKEN, /* the site's argument is an enum v8_mask_place */
+};
+
+/* Which argument of a hook is the mask of the groups of dependencies that are broken. */
+enum v8_mask_place {
+	V8_MASK_SECOND,
+	V8_MASK_THIRD,
+	V8_MASK_IN_CLOSURE, /* the second argument starts with a pointer to it */
 };
 
 #define V8_REASON_COUNT 256

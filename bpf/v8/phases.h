@@ -12,12 +12,10 @@
 #include "bpf/v8/zones.h"
 
 /* The index in `phases` of the last name that does not lie above `offset`. */
-VERIFIED_ONCE __u32 v8_phase_search(const struct reader_config *config, __u64 offset)
+static __always_inline __u32 v8_phase_search(const struct reader_config *config, __u64 offset)
 {
 	__u64 index = 0;
 
-	if (!config)
-		return 0;
 #pragma unroll
 	for (__u64 step = V8_PHASE_LIMIT / 2; step; step /= 2) {
 		__u64 entry = config->compile.phases[(index + step) % V8_PHASE_LIMIT];
@@ -29,7 +27,10 @@ VERIFIED_ONCE __u32 v8_phase_search(const struct reader_config *config, __u64 of
 	return index;
 }
 
-/* Ends the open phase, and moves on to the group if that is a later one. */
+/*
+ * Ends the open phase, and moves on to the group if that is a later one. The clock is read before
+ * and after, so that the time that this takes is the group's and in no phase.
+ */
 VERIFIED_ONCE int v8_between_phases(struct hit *hit, struct reader_config *config,
 				    struct compile *compile, __u32 group)
 {
@@ -38,6 +39,7 @@ VERIFIED_ONCE int v8_between_phases(struct hit *hit, struct reader_config *confi
 	if (!hit || !config || !compile)
 		return 0;
 	own = v8_part(compile);
+	hit_time(hit);
 	v8_measure_memory(hit, config, compile);
 	if (compile->depth > 1)
 		phase_end(hit, compile);
@@ -47,6 +49,7 @@ VERIFIED_ONCE int v8_between_phases(struct hit *hit, struct reader_config *confi
 	}
 	if (!compile->depth && own->group)
 		phase_begin(hit, compile, own->group);
+	hit->now_ns = 0;
 	return 0;
 }
 
@@ -103,29 +106,24 @@ VERIFIED_ONCE int v8_zone_made(struct hit *hit, struct reader_config *config,
 }
 
 /* Wrappers pass the same places, on a thread whose job is then in one of the short stages. */
-static __always_inline int v8_interlude(struct hit *hit, struct reader_config *config,
-					struct compile *compile, __u32 group)
+static __always_inline void v8_interlude(struct hit *hit, struct reader_config *config,
+					 struct compile *compile, __u32 group)
 {
-	if (v8_part(compile)->stage != V8_STAGE_EXECUTE || !compile->depth ||
-	    (!group && v8_part(compile)->sets_up))
-		return 0;
-	return v8_between_phases(hit, config, compile, group);
+	if (v8_part(compile)->stage == V8_STAGE_EXECUTE && compile->depth &&
+	    (group || !v8_part(compile)->sets_up))
+		v8_between_phases(hit, config, compile, group);
 }
 
 /* A pass that runs again from within a later one, or from within itself, counts as part of that. */
-VERIFIED_ONCE int v8_maglev_pass(struct hit *hit, struct reader_config *config,
-				 struct compile *compile, __u32 pass)
+static __always_inline void v8_maglev_pass(struct hit *hit, struct reader_config *config,
+					   struct compile *compile, __u32 pass)
 {
-	struct open_phase *open;
+	struct open_phase *open = phase_top(compile);
 
-	if (!hit || !config || !compile || compile->tier != V8_MAGLEV)
-		return 0;
-	open = phase_top(compile);
-	if (!open || open->phase >= pass)
-		return 0;
+	if (compile->tier != V8_MAGLEV || !open || open->phase >= pass)
+		return;
 	v8_between_phases(hit, config, compile, 0);
 	phase_begin(hit, compile, pass);
-	return 0;
 }
 
 #endif

@@ -42,6 +42,16 @@ static __always_inline void v8_quick_event(struct hit *hit, const struct compile
 	event_submit(event);
 }
 
+VERIFIED_ONCE __u64 v8_liftoff_bytes(struct hit *hit, struct reader_config *config)
+{
+	struct v8_block zone;
+
+	if (!hit || !config)
+		return UNKNOWN;
+	return v8_outer_bytes(hit, config, hit->own.compile.quick.zone,
+			      config->compile.wasm[V8_WASM_ENTRY_LIFTOFF].zone.name, &zone);
+}
+
 /* Without code, it has failed. */
 VERIFIED_ONCE int v8_quick_end(struct hit *hit, struct reader_config *config, __u64 code_bytes)
 {
@@ -70,10 +80,7 @@ VERIFIED_ONCE int v8_quick_end(struct hit *hit, struct reader_config *config, __
 		if (!sample.function)
 			hit_lost(hit, LOST_FAILED_CHECK);
 	} else if (code_bytes != UNKNOWN) {
-		sample.alloc_bytes =
-			v8_zone_bytes(hit, config, quick->zone,
-				      config->compile.wasm[V8_WASM_ENTRY_LIFTOFF].zone.name);
-		sample.peak_bytes = sample.alloc_bytes;
+		sample.alloc_bytes = sample.peak_bytes = v8_liftoff_bytes(hit, config);
 	}
 	if (hit->tracing)
 		v8_quick_event(hit, &sample);

@@ -12,56 +12,52 @@ static __always_inline __u64 v8_outer_zone(const struct reader_config *config,
 	return zone->name && config->compile.zones.segment_header ? base + zone->offset : 0;
 }
 
-/* UNKNOWN if the zone cannot be read, or if `name` is given and is not its own. */
-VERIFIED_ONCE __u64 v8_zone_bytes(struct hit *hit, struct reader_config *config, __u64 address,
-				  __u64 name)
+/*
+ * UNKNOWN if the zone cannot be read, or if `name` is not its own. The blocks in this file are the
+ * caller's, on the stack, where the kernel checks a copy least.
+ */
+static __always_inline __u64 v8_outer_bytes(struct hit *hit, struct reader_config *config,
+					    __u64 address, __u64 name, struct v8_block *zone)
 {
-	struct v8_block *zone;
-
-	if (!hit || !config || !address || v8_has_failed(config, V8_CHECK_ZONES))
+	if (!address || v8_has_failed(config, V8_CHECK_ZONES))
 		return UNKNOWN;
-	zone = &hit->own.compile.zone;
 	if (!V8_READ(zone, address)) {
 		hit_lost(hit, LOST_UNREADABLE);
 		return UNKNOWN;
 	}
-	if (name && V8_WORD(zone, config->compile.zones.name) != name + config->bias) {
+	if (V8_WORD(zone, config->compile.zones.name) != name + config->bias) {
 		v8_check_fails(hit, config, V8_CHECK_ZONES);
 		return UNKNOWN;
 	}
 	return v8_zone_size(&config->compile.zones, zone);
 }
 
-/* The bytes in the live zones of a ZoneStats, which is left in the thread's `stats`. */
+/* The bytes in the live zones of the ZoneStats in `block`, which it overwrites. */
 static __always_inline __u64 v8_live_bytes(struct hit *hit, struct reader_config *config,
-					   __u64 address)
+					   struct v8_block *block)
 {
-	struct v8_compile_thread *thread = &hit->own.compile;
-	__u64 list, size, sum = 0;
+	const struct v8_zone_layout *layout = &config->compile.zones;
+	__u64 list = V8_WORD(block, layout->stats_begin), *zones = hit->own.compile.zone_list;
+	__u64 size = V8_WORD(block, layout->stats_end) - list, sum = 0;
 
-	if (!V8_READ(&thread->stats, address))
-		return UNKNOWN;
-	list = V8_WORD(&thread->stats, config->compile.zones.stats_begin);
-	size = V8_WORD(&thread->stats, config->compile.zones.stats_end) - list;
 	barrier_var(size);
 	if (size % 8) {
 		v8_check_fails(hit, config, V8_CHECK_ZONES);
 		return UNKNOWN;
 	}
-	if (size > sizeof(thread->zone_list) ||
-	    bpf_probe_read_user(thread->zone_list, size, (void *)list)) {
-		hit_lost(hit, LOST_UNREADABLE);
-		return UNKNOWN;
-	}
+	if (size > sizeof(hit->own.compile.zone_list) ||
+	    bpf_probe_read_user(zones, size, (void *)list))
+		goto unreadable;
 #pragma nounroll
 	for (__u64 i = 0; i < V8_LIVE_ZONE_LIMIT && i * 8 < size; i++) {
-		__u64 bytes = v8_zone_bytes(hit, config, thread->zone_list[i], 0);
-
-		if (bytes == UNKNOWN)
-			return UNKNOWN;
-		sum += bytes;
+		if (!V8_READ(block, zones[i]))
+			goto unreadable;
+		sum += v8_zone_size(layout, block);
 	}
 	return sum;
+unreadable:
+	hit_lost(hit, LOST_UNREADABLE);
+	return UNKNOWN;
 }
 
 /* Brings a compile's memory up to date. Call it between phases. */
@@ -70,15 +66,18 @@ VERIFIED_ONCE int v8_measure_memory(struct hit *hit, struct reader_config *confi
 {
 	__u64 outer, live = 0, returned = 0, peak = 0, allocated;
 	struct v8_compile *own;
+	struct v8_block block;
 
 	if (!hit || !config || !compile)
 		return 0;
 	own = v8_part(compile);
-	outer = v8_zone_bytes(hit, config, own->zone, own->zone_name);
+	outer = v8_outer_bytes(hit, config, own->zone, own->zone_name, &block);
 	if (outer != UNKNOWN && own->zone_stats) {
-		live = v8_live_bytes(hit, config, own->zone_stats);
-		returned = V8_WORD(&hit->own.compile.stats, config->compile.zones.stats_returned);
-		peak = V8_WORD(&hit->own.compile.stats, config->compile.zones.stats_peak);
+		bool is_read = V8_READ(&block, own->zone_stats);
+
+		returned = V8_WORD(&block, config->compile.zones.stats_returned);
+		peak = V8_WORD(&block, config->compile.zones.stats_peak);
+		live = is_read ? v8_live_bytes(hit, config, &block) : UNKNOWN;
 	}
 	if (outer == UNKNOWN || live == UNKNOWN) {
 		own->zone = 0;

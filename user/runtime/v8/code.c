@@ -32,7 +32,8 @@ static const struct {
 	enum v8_tag tag;
 } stretches[] = {
 	{GENERATOR "22AssembleConstructFrameE", V8_HOOK_GENERATOR_EMITS, V8_TAG_PROLOGUE},
-	{GENERATOR "19AssembleInstructionE", V8_HOOK_GENERATOR_EMITS, V8_TAG_MOVES},
+	{GENERATOR "25AssembleTailCallBeforeGapE", V8_HOOK_GENERATOR_EMITS, V8_TAG_MOVES},
+	{V8_COMPILER "11GapResolver7ResolveE", V8_HOOK_CODE_FOLLOWS, V8_TAG_MOVES},
 	{GENERATOR "17AssembleJumpTableE", V8_HOOK_GENERATOR_EMITS, V8_TAG_JUMP_TABLES},
 	{V8_INTERNAL "14MacroAssembler21CallForDeoptimizationE", V8_HOOK_CODE_FOLLOWS,
 	 V8_TAG_DEOPT_EXITS},
@@ -45,7 +46,7 @@ static const struct {
 
 /* A function that needs the offset of the next instruction subtracts two fields of one object. */
 static int derive_assembler(const struct v8_build *build, const char *function, enum origin object,
-			    __u16 *buffer, __u8 *pc)
+			    __u16 *buffer)
 {
 	const struct fact *difference = NULL;
 	struct facts facts;
@@ -54,11 +55,11 @@ static int derive_assembler(const struct v8_build *build, const char *function, 
 	do
 		difference = flow_next(&facts, difference, FACT_SUBTRACT, object, 1);
 	while (difference && !value_is(difference->value, object, 1));
-	if (difference)
+	if (difference && difference->place.via - difference->value.via ==
+				  offsetof(struct v8_assembler, next_instruction))
 		*buffer = difference->value.via;
-	if (!error)
-		error = v8_word_index(difference ? difference->place.via - *buffer : -1,
-				      "an assembler's position", pc);
+	else if (!error)
+		error = v8_cannot_tell("an assembler's position");
 	ARRAY_FREE(&facts.all);
 	return error;
 }
@@ -90,7 +91,7 @@ static int study_turbofan(struct v8_build *build)
 		printer = symbols_next(&build->symbols, PRINT_OPCODE, printer);
 	if (name_table_find(&build->opcodes, build->image, printer) ||
 	    derive_assembler(build, GENERATOR "19AssembleInstructionE", ORIGIN_ARG1,
-			     &layout->generator_buffer, &layout->assembler_pc))
+			     &layout->generator_buffer))
 		return -ENOTSUP;
 	hook_out_of_line_code(build);
 	return v8_hook(build, GENERATOR "23AssembleArchInstructionE", KEEP_ARG(1) | KEEP_ARG(2),
@@ -119,7 +120,7 @@ static int study_maglev(struct v8_build *build)
 			*ARRAY_ADD(&build->sites) = site;
 	}
 	return derive_assembler(build, V8_INTERNAL "8CodeDesc10InitializeE", ORIGIN_ARG2,
-				&layout->assembler_buffer, &layout->assembler_pc);
+				&layout->assembler_buffer);
 }
 
 static int select_nodes(struct v8_build *build)

@@ -7,6 +7,7 @@
 /* clang-format off */
 #define V8_CODE_SYMBOLS \
 	V8_COMPILER "13CodeGenerator", \
+	V8_COMPILER "11GapResolver7ResolveE", \
 	V8_COMPILER "lsER", \
 	V8_INTERNAL "14MacroAssembler21CallForDeoptimizationE", \
 	V8_INTERNAL "14TurboAssembler21CallForDeoptimizationE", \

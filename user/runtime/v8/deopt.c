@@ -47,7 +47,7 @@ static int study_deoptimizer(const struct v8_build *build, struct v8_deopt_layou
 			layout->exit_number = store->place.offset;
 	ARRAY_FREE(&facts.all);
 	if (layout->exit_number <= layout->function || layout->exit_number == layout->kind)
-		return fail(-ENOTSUP, "cannot tell where this build of V8 keeps a deopt's exit");
+		return v8_cannot_tell("a deopt's exit");
 	return 0;
 }
 
@@ -144,13 +144,51 @@ static bool any_calls(const struct v8_build *build, const char *prefix, const st
 	return found;
 }
 
-static void hook_lists(struct v8_build *build, const char *prefix, unsigned int mask_argument)
+static void hook_lists(struct v8_build *build, const char *prefix, enum v8_mask_place mask)
 {
-	/* Most hits find an empty list, and a starting program brings thousands. */
-	struct site site = {
-		.class = SITE_BASELINE, .hook = V8_HOOK_DEPENDENCY_BROKEN, .arg = mask_argument};
+	struct site site = {.class = SITE_BASELINE, .hook = V8_HOOK_DEPENDENCY_BROKEN, .arg = mask};
 
-	v8_hook_entries(build, prefix, KEEP_ARG(1) | KEEP_ARG(mask_argument), site);
+	v8_hook_entries(build, prefix, KEEP_ARG(1) | KEEP_ARG(2) | KEEP_ARG(3), site);
+}
+
+/* Whether the loop over a list reads a mask through the first pointer in its closure. */
+static bool reads_mask_from_closure(const struct listing *listing)
+{
+	const struct fact *load;
+	struct facts facts;
+	bool reads;
+
+	flow_trace(listing, &facts);
+	load = flow_next(&facts, NULL, FACT_LOAD, ORIGIN_ARG2, 1);
+	reads = load && load->size == sizeof(__u32) && !load->place.via && !load->place.offset;
+	ARRAY_FREE(&facts.all);
+	return reads;
+}
+
+/*
+ * A starting program breaks thousands of assumptions on which no code depends. Where the loop over
+ * the dependent code is a function of its own, a probe behind its test for an empty list sees none.
+ */
+static bool hook_filled_lists(struct v8_build *build)
+{
+	struct site site = {.class = SITE_BASELINE,
+			    .hook = V8_HOOK_DEPENDENCY_BROKEN,
+			    .arg = V8_MASK_IN_CLOSURE};
+	struct listing listing;
+	size_t test = 0;
+
+	v8_decode(build, V8_DEPENDENT_CODE "17IterateAndCompactIZNS1_25MarkCode", 0, &listing);
+	while (test < listing.count && !x86_branch_target(&listing.items[test]) &&
+	       !x86_writes(&listing.items[test], X86_REG_RDI) &&
+	       !x86_writes(&listing.items[test], X86_REG_RSI))
+		test++;
+	if (test + 1 < listing.count && listing.items[test].id == X86_INS_JE &&
+	    reads_mask_from_closure(&listing)) {
+		site.address = x86_slide(&listing, test + 1, KEEP_ARG(1) | KEEP_ARG(2));
+		*ARRAY_ADD(&build->sites) = site;
+	}
+	x86_free(&listing);
+	return site.address;
 }
 
 /* Without these, a lazy deopt's cause is merely unknown. */
@@ -169,10 +207,13 @@ static void hook_invalidations(struct v8_build *build)
 		    any_calls(build, V8_DEPENDENT_CODE "17IterateAndCompactI", set_marked))
 			return;
 	}
-	hook_lists(build, V8_DEPENDENT_CODE "26DeoptimizeDependencyGroupsE", 3);
-	hook_lists(build, V8_DEPENDENT_CODE "28DeoptimizeDependentCodeGroupE", 3);
-	hook_lists(build, V8_DEPENDENT_CODE "25MarkCodeForDeoptimizationEPNS0_7Isolate", 3);
-	hook_lists(build, V8_DEPENDENT_CODE "25MarkCodeForDeoptimizationENS_4base", 2);
+	if (hook_filled_lists(build))
+		return;
+	hook_lists(build, V8_DEPENDENT_CODE "26DeoptimizeDependencyGroupsE", V8_MASK_THIRD);
+	hook_lists(build, V8_DEPENDENT_CODE "28DeoptimizeDependentCodeGroupE", V8_MASK_THIRD);
+	hook_lists(build, V8_DEPENDENT_CODE "25MarkCodeForDeoptimizationEPNS0_7Isolate",
+		   V8_MASK_THIRD);
+	hook_lists(build, V8_DEPENDENT_CODE "25MarkCodeForDeoptimizationENS_4base", V8_MASK_SECOND);
 }
 
 int v8_deopt_study(struct v8_build *build)

@@ -18,6 +18,11 @@ int v8_trace(const struct v8_build *build, const char *prefix, struct facts *fac
 	return error;
 }
 
+int v8_cannot_tell(const char *what)
+{
+	return fail(-ENOTSUP, "cannot tell where this build of V8 keeps %s", what);
+}
+
 static bool fits(const struct field_rule *rule, const struct fact *fact)
 {
 	return fact->place.offset > 0 && fact->place.offset < OBJECT_SIZE_LIMIT &&
@@ -38,7 +43,7 @@ static int derive(const struct v8_build *build, const struct field_rule *rule)
 	if (fact)
 		*rule->offset = fact->place.offset;
 	else if (!error)
-		error = fail(-ENOTSUP, "cannot tell where this build of V8 keeps %s", rule->what);
+		error = v8_cannot_tell(rule->what);
 	ARRAY_FREE(&facts.all);
 	return error;
 }
@@ -55,7 +60,7 @@ int v8_derive(const struct v8_build *build, const struct field_rule *rules, size
 int v8_word_index(int64_t offset, const char *what, __u8 *index)
 {
 	if (offset < 0 || offset % 8 || offset >= (int64_t)sizeof(struct v8_block))
-		return fail(-ENOTSUP, "cannot tell where this build of V8 keeps %s", what);
+		return v8_cannot_tell(what);
 	*index = offset / 8;
 	return 0;
 }
@@ -74,7 +79,7 @@ const struct fact *v8_find_zone(const struct v8_build *build, const struct facts
 			return call;
 		}
 	}
-	fail(-ENOTSUP, "cannot tell where this build of V8 keeps a compile's zone");
+	v8_cannot_tell("a compile's zone");
 	return NULL;
 }
 

@@ -17,6 +17,8 @@ struct field_rule {
 	enum origin stored; /* the argument that is stored in it, or 0 for anything */
 };
 
+/* Fails, and names the field. */
+int v8_cannot_tell(const char *what);
 int v8_trace(const struct v8_build *build, const char *prefix, struct facts *facts);
 int v8_derive(const struct v8_build *build, const struct field_rule *rules, size_t count);
 /* The index of the word at an offset, which must lie within a struct v8_block. */
@@ -35,8 +37,7 @@ bool v8_is_virtual_call(const cs_insn *instruction);
 int v8_hook(struct v8_build *build, const char *prefix, unsigned int keep, enum site_class class,
 	    enum v8_hook hook, uint32_t arg);
 
-/* Says that `what` is missing from a signal because of failure().
- */
+/* Says that `what` is missing from a signal because of failure(). */
 void v8_give_up(struct v8_build *build, enum signal signal, const char *what);
 
 #endif

@@ -5,9 +5,9 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <uthash.h>
 
 #include "bpf/v8/config.h"
+#include "model/hash.h"
 #include "runtime/v8/heap.h"
 #include "runtime/v8/source_map.h"
 #include "runtime/v8/source_text.h"
@@ -30,19 +30,18 @@ struct script {
 	UT_hash_handle hh;
 };
 
+static void script_free(struct script *script)
+{
+	free(script->name);
+	ARRAY_FREE(&script->outline.line_starts);
+	source_map_free(script->map);
+	free(script->copy.copy);
+	free(script);
+}
+
 void v8_scripts_free(struct v8_scripts *scripts)
 {
-	struct script *script = scripts->table, *next;
-
-	HASH_CLEAR(hh, scripts->table);
-	for (; script; script = next) {
-		next = script->hh.next;
-		free(script->name);
-		ARRAY_FREE(&script->outline.line_starts);
-		source_map_free(script->map);
-		free(script->copy.copy);
-		free(script);
-	}
+	HASH_FREE_ALL(scripts->table, script_free);
 }
 
 static struct script *script_find(const struct v8_scripts *scripts, uint64_t id)
