@@ -3,12 +3,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "model/hash.h"
 #include "model/noise.h"
-#include "model/rows.h"
 #include "model/words.h"
 
-#define KEY_PART_LIMIT 1024
+#define KEY_PARTS 5
 
 enum side {
 	BEFORE,
@@ -17,51 +15,59 @@ enum side {
 
 /* The figures of one thing in both recordings, summed over their processes. */
 struct item {
-	UT_hash_handle hh;
 	struct change names;
 	uint64_t weight; /* of the row that gave names.at */
 	uint64_t sums[MEASURE_COUNT][2];
 	bool unmeasured[MEASURE_COUNT];
 	struct spread (*spreads)[2]; /* for each measure; NULL in functions and deopts */
-	char key[];
 };
 
 struct tally {
-	struct item *items;
-	struct item *total;
+	struct item total;
+	ARRAY(struct item) items;
+	struct hash_index index;
 	enum side side;
 };
 
-/* An edit moves lines and a checkout moves folders, so a function is its name and its file's name.
- */
-static size_t write_key(char *key, const struct change *names)
-{
-	const struct place *at = names->at && names->at->original ? names->at->original : names->at;
-	const char *parts[] = {names->group, names->parent, names->name,
-			       at ? function_name(names->at) : NULL,
-			       at && at->source ? basename(at->source) : NULL};
-	char *end = key;
+struct key {
+	const char *parts[KEY_PARTS];
+};
 
-	*end++ = (char)names->subject;
-	for (size_t i = 0; i < COUNT_OF(parts); i++) {
-		if (parts[i])
-			end = mempcpy(end, parts[i], strnlen(parts[i], KEY_PART_LIMIT));
-		*end++ = '\0';
-	}
-	return end - key;
+/* Edits move lines and checkouts move folders, so a function is its name and its file's name. */
+static struct key key_of(const struct change *names)
+{
+	const struct place *at = names->at ? names->at->original ?: names->at : NULL;
+
+	return (struct key){{names->group, names->parent, names->name,
+			     at ? function_name(names->at) : NULL,
+			     at && at->source ? basename(at->source) : NULL}};
 }
 
+static bool has_key(const struct item *item, enum subject subject, const struct key *key)
+{
+	struct key own = key_of(&item->names);
+
+	for (int i = 0; i < KEY_PARTS; i++)
+		if (!same_text(own.parts[i], key->parts[i]))
+			return false;
+	return item->names.subject == subject;
+}
+
+/* The item stays where it is until the next call. */
 static struct item *item_for(struct tally *tally, struct change names, uint64_t weight)
 {
-	char key[6 * KEY_PART_LIMIT];
-	size_t length = write_key(key, &names);
-	struct item *item;
+	struct key key = key_of(&names);
+	uint64_t hash = names.subject;
+	struct item *item = NULL;
 
-	HASH_FIND(hh, tally->items, key, length, item);
+	for (int i = 0; i < KEY_PARTS; i++)
+		hash = hash_text(hash, key.parts[i]);
+	HASH_INDEX_FOR_EACH(position, &tally->index, hash)
+		if (has_key(&tally->items.items[position], names.subject, &key))
+			item = &tally->items.items[position];
 	if (!item) {
-		item = must_alloc(sizeof(*item) + length);
-		memcpy(item->key, key, length);
-		HASH_ADD(hh, tally->items, key, length, item);
+		hash_index_add(&tally->index, hash, tally->items.count);
+		item = ARRAY_ADD(&tally->items);
 	}
 	if (weight >= item->weight) {
 		item->names = names;
@@ -86,8 +92,8 @@ static void add_samples(const struct tally *tally, struct item *item, enum measu
 		item->spreads = must_alloc(MEASURE_COUNT * sizeof(*item->spreads));
 	spread_add(&item->spreads[measure][tally->side], histogram);
 	/* A total is that of the tiers which have the figure. */
-	if (histogram->measured || item != tally->total)
-		add_figure(tally, item, measure, histogram->measured ? histogram->sum : UNMEASURED);
+	if (histogram->measured || item != &tally->total)
+		add_figure(tally, item, measure, histogram_sum(histogram));
 }
 
 static void add_tier(const struct tally *tally, struct item *item, const struct tier_row *row)
@@ -128,7 +134,7 @@ static void add_deopt(struct tally *tally, const struct deopt_row *row)
 	if (row->kind == DEOPT_OSR)
 		return;
 	add_figure(tally, item_for(tally, names, row->count), MEASURE_DEOPTS, row->count);
-	add_figure(tally, tally->total, MEASURE_DEOPTS, row->count);
+	add_figure(tally, &tally->total, MEASURE_DEOPTS, row->count);
 }
 
 static void add_snapshot(struct tally *tally, enum side side, const struct snapshot *snapshot)
@@ -136,11 +142,10 @@ static void add_snapshot(struct tally *tally, enum side side, const struct snaps
 	tally->side = side;
 	ARRAY_FOR_EACH(target, &snapshot->targets) {
 		ARRAY_FOR_EACH(row, &target->tiers) {
-			add_tier(tally, tally->total, row);
-			add_tier(tally,
-				 item_for(tally, (struct change){SUBJECT_TIER, .group = row->tier},
-					  0),
-				 row);
+			struct change names = {SUBJECT_TIER, .group = row->tier};
+
+			add_tier(tally, &tally->total, row);
+			add_tier(tally, item_for(tally, names, 0), row);
 		}
 		ARRAY_FOR_EACH(row, &target->phases)
 			add_phase(tally, row);
@@ -210,6 +215,14 @@ static void judge(struct comparison *comparison, const struct item *total, const
 		*ARRAY_ADD(&comparison->changes) = change;
 }
 
+static void settle_item(struct comparison *comparison, const struct item *total, struct item *item)
+{
+	for (int measure = 0; measure < MEASURE_COUNT; measure++)
+		if (is_comparable(comparison, item, measure))
+			judge(comparison, total, item, measure);
+	free(item->spreads);
+}
+
 static uint64_t distance(const struct change *change)
 {
 	return MAX(change->before, change->after) - MIN(change->before, change->after);
@@ -227,23 +240,20 @@ static int listing_order(const void *left, const void *right)
 void comparison_make(struct comparison *comparison, const struct snapshot *before,
 		     const struct snapshot *after)
 {
-	struct tally tally = {};
+	struct tally tally = {.total.names.subject = SUBJECT_TOTAL};
 
 	*comparison =
 		(struct comparison){.stretch = {snapshot_stretch(before), snapshot_stretch(after)}};
 	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
 		comparison->compared[signal] =
 			same_text(signal_gap(before, signal), signal_gap(after, signal));
-	tally.total = item_for(&tally, (struct change){.subject = SUBJECT_TOTAL}, 0);
 	add_snapshot(&tally, BEFORE, before);
 	add_snapshot(&tally, AFTER, after);
-	for (struct item *item = tally.items; item; item = item->hh.next) {
-		for (int measure = 0; measure < MEASURE_COUNT; measure++)
-			if (is_comparable(comparison, item, measure))
-				judge(comparison, tally.total, item, measure);
-		free(item->spreads);
-	}
-	HASH_FREE_ALL(tally.items, free);
+	settle_item(comparison, &tally.total, &tally.total);
+	ARRAY_FOR_EACH(item, &tally.items)
+		settle_item(comparison, &tally.total, item);
+	ARRAY_FREE(&tally.items);
+	hash_index_free(&tally.index);
 	if (comparison->changes.items)
 		qsort(comparison->changes.items, comparison->changes.count, sizeof(struct change),
 		      listing_order);

@@ -1,13 +1,9 @@
-/* uthash, tuned for large tables. */
+/* uthash, for tables whose items come and go. */
 #ifndef JITSNOOP_HASH_H
 #define JITSNOOP_HASH_H
 
 #include <stdlib.h>
 #include <uthash.h>
-
-/* Shorter chains: in a large table each link is a cache miss. */
-#undef HASH_BKT_CAPACITY_THRESH
-#define HASH_BKT_CAPACITY_THRESH 6U
 
 /* Empties a table, whose handle is `hh`, and calls `destroy` on each item. Faster than deletes. */
 #define HASH_FREE_ALL(table, destroy)                                                              \

@@ -1,28 +1,38 @@
 #include "model/pool.h"
 
-#include <stdbool.h>
-#include <string.h>
+#include <obstack.h>
 
 #include "model/array.h"
-#include "model/hash.h"
+#include "model/utf8.h"
 
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
-#define PLACE_KEY_SIZE offsetof(struct place, hash)
 
-struct entry {
-	UT_hash_handle hh;
-	_Alignas(struct place) char value[];
+struct text {
+	uint32_t hash; /* of the content alone, so it is the same in every pool */
+	uint32_t length;
+	char bytes[];
 };
 
 struct pool {
 	unsigned int references;
-	struct entry *texts;
-	struct entry *places;
+	struct obstack memory;
+	ARRAY(struct text *) texts;
+	ARRAY(struct place *) places;
+	struct hash_index text_index;
+	struct hash_index place_index;
 };
+
+static void *new_chunk(long size)
+{
+	return must_resize(NULL, size, 1);
+}
 
 struct pool *pool_new(void)
 {
-	return pool_ref(must_alloc(sizeof(struct pool)));
+	struct pool *pool = must_alloc(sizeof(*pool));
+
+	obstack_specify_allocation(&pool->memory, 0, _Alignof(struct place), new_chunk, free);
+	return pool_ref(pool);
 }
 
 struct pool *pool_ref(struct pool *pool)
@@ -36,49 +46,12 @@ void pool_unref(struct pool *pool)
 {
 	if (!pool || --pool->references)
 		return;
-	HASH_FREE_ALL(pool->texts, free);
-	HASH_FREE_ALL(pool->places, free);
+	obstack_free(&pool->memory, NULL);
+	ARRAY_FREE(&pool->texts);
+	ARRAY_FREE(&pool->places);
+	hash_index_free(&pool->text_index);
+	hash_index_free(&pool->place_index);
 	free(pool);
-}
-
-/* The stored copy of `key`. A new one is followed by zeros up to `size`. */
-static void *intern(struct entry **table, const void *key, size_t key_size, size_t size)
-{
-	struct entry *entry;
-	unsigned int hash;
-
-	HASH_VALUE(key, key_size, hash);
-	HASH_FIND_BYHASHVALUE(hh, *table, key, key_size, hash, entry);
-	if (!entry) {
-		entry = must_alloc(sizeof(*entry) + size);
-		memcpy(entry->value, key, key_size);
-		HASH_ADD_KEYPTR_BYHASHVALUE(hh, *table, entry->value, key_size, hash, entry);
-	}
-	return entry->value;
-}
-
-/* The length of the character at `text`, or 0 if RFC 3629 does not allow it. */
-static size_t character_length(const char *text, size_t left)
-{
-	static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-	const unsigned char *bytes = (const unsigned char *)text;
-	size_t length;
-	uint32_t code;
-
-	if (bytes[0] < 0x80)
-		return 1;
-	length = __builtin_clz(~((uint32_t)bytes[0] << 24));
-	if (length < 2 || length > 4 || length > left)
-		return 0;
-	code = bytes[0] & (0x7f >> length);
-	for (size_t i = 1; i < length; i++) {
-		if ((bytes[i] & 0xc0) != 0x80)
-			return 0;
-		code = code << 6 | (bytes[i] & 0x3f);
-	}
-	if (code < smallest[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
-		return 0;
-	return length;
 }
 
 static size_t valid_prefix(const char *text, size_t length)
@@ -86,7 +59,8 @@ static size_t valid_prefix(const char *text, size_t length)
 	size_t at = 0;
 
 	while (at < length) {
-		size_t step = character_length(text + at, length - at);
+		uint32_t character;
+		size_t step = utf8_decode(text + at, length - at, &character);
 
 		if (!step)
 			break;
@@ -109,32 +83,43 @@ static const char *intern_repaired(struct pool *pool, const char *text, size_t l
 		if (at < length)
 			end = stpcpy(end, REPLACEMENT_CHARACTER);
 	}
-	copy = intern(&pool->texts, repaired, end - repaired, end - repaired + 1);
+	copy = pool_text_n(pool, repaired, end - repaired);
 	free(repaired);
 	return copy;
 }
 
 const char *pool_text_n(struct pool *pool, const char *text, size_t length)
 {
+	struct text *copy;
+	uint32_t hash;
+
 	if (!text)
 		return NULL;
 	length = strnlen(text, length);
+	hash = hash_bytes(0, text, length);
+	HASH_INDEX_FOR_EACH(position, &pool->text_index, hash) {
+		copy = pool->texts.items[position];
+		if (copy->length == length && !memcmp(copy->bytes, text, length))
+			return copy->bytes;
+	}
 	if (valid_prefix(text, length) < length)
 		return intern_repaired(pool, text, length);
-	return intern(&pool->texts, text, length, length + 1);
+	copy = obstack_alloc(&pool->memory, sizeof(*copy) + length + 1);
+	*copy = (struct text){hash, length};
+	*(char *)mempcpy(copy->bytes, text, length) = '\0';
+	hash_index_add(&pool->text_index, hash, pool->texts.count);
+	*ARRAY_ADD(&pool->texts) = copy;
+	return copy->bytes;
 }
 
 const char *pool_text(struct pool *pool, const char *text)
 {
-	return text ? pool_text_n(pool, text, strlen(text)) : NULL;
+	return pool_text_n(pool, text, PTRDIFF_MAX);
 }
 
-/* Depends on the content alone, so it is the same in every pool. */
-static uint64_t text_hash(const char *pooled)
+static uint64_t stored_hash(const char *pooled)
 {
-	if (!pooled)
-		return 0;
-	return ((const struct entry *)(pooled - offsetof(struct entry, value)))->hh.hashv;
+	return pooled ? ((const struct text *)(pooled - offsetof(struct text, bytes)))->hash : 0;
 }
 
 static const struct place *intern_place(struct pool *pool, const struct place *place,
@@ -147,11 +132,17 @@ static const struct place *intern_place(struct pool *pool, const struct place *p
 		.column = place->column,
 		.original = original,
 	};
-	struct place *copy = intern(&pool->places, &key, PLACE_KEY_SIZE, sizeof(key));
+	uint32_t hash;
 
-	copy->hash = hash_word(hash_word(0, text_hash(key.function) << 32 | text_hash(key.source)),
-			       (uint64_t)key.line << 32 | key.column);
-	return copy;
+	key.hash =
+		hash_word(hash_word(0, stored_hash(key.function) << 32 | stored_hash(key.source)),
+			  (uint64_t)key.line << 32 | key.column);
+	hash = hash_word(key.hash, (uintptr_t)original);
+	HASH_INDEX_FOR_EACH(position, &pool->place_index, hash)
+		if (!memcmp(pool->places.items[position], &key, sizeof(key)))
+			return pool->places.items[position];
+	hash_index_add(&pool->place_index, hash, pool->places.count);
+	return *ARRAY_ADD(&pool->places) = obstack_copy(&pool->memory, &key, sizeof(key));
 }
 
 const struct place *pool_place(struct pool *pool, const struct place *place)

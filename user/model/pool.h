@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "model/hash_index.h"
+
 struct place {
 	const char *function; /* "" if anonymous, NULL if unknown */
 	const char *source;   /* NULL if unknown */
@@ -34,13 +36,6 @@ const struct place *pool_place(struct pool *pool, const struct place *place);
 static inline bool same_text(const char *a, const char *b)
 {
 	return a == b || (a && b && !strcmp(a, b));
-}
-
-/* Folds a word, such as the address of a pooled value, into a hash. */
-static inline uint64_t hash_word(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-	return hash ^ hash >> 32;
 }
 
 #endif

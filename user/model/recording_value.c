@@ -17,12 +17,6 @@ const struct field histogram_draft_fields[] = {
 	{DRAFT(FIELD_BUCKETS, buckets)},  {},
 };
 
-bool token_is(const struct token *token, const char *text)
-{
-	return token->length && token->text[0] == text[0] && strlen(text) == token->length &&
-	       !memcmp(token->text, text, token->length);
-}
-
 static bool terminate(const struct token *token, char text[SHORT_TOKEN])
 {
 	if (token->length >= SHORT_TOKEN)

@@ -33,7 +33,12 @@ struct histogram_draft {
 
 extern const struct field histogram_draft_fields[];
 
-bool token_is(const struct token *token, const char *text);
+static inline bool token_is(const struct token *token, const char *text)
+{
+	return token->length && token->text[0] == text[0] && strlen(text) == token->length &&
+	       !memcmp(token->text, text, token->length);
+}
+
 /* False unless it is a whole number that 64 bits hold. */
 bool token_number(const struct token *token, uint64_t *number);
 

@@ -4,21 +4,10 @@
 
 #define LOOK_AHEAD 8
 
-struct row_slot {
-	uint32_t hash;
-	uint32_t position; /* counts from 1; 0 in a free slot */
-};
-
 void row_index_init(struct row_index *index, const struct row_table *table, const struct rows *rows)
 {
-	size_t size = 2;
-
-	while (size < rows->count * 2)
-		size *= 2;
-	index->table = table;
-	index->items = rows->items;
-	index->slots = must_alloc(size * sizeof(*index->slots));
-	index->mask = size - 1;
+	*index = (struct row_index){.table = table, .items = rows->items};
+	hash_index_reserve(&index->hashes, rows->count);
 }
 
 static uint32_t identity_hash(const struct row_identity *identity)
@@ -46,36 +35,29 @@ static bool has_identity(const struct row_table *table, const void *row,
 	return true;
 }
 
-static void *row_in(const struct row_index *index, const struct row_slot *slot)
-{
-	return slot->position ? index->items + (slot->position - 1) * index->table->row_size : NULL;
-}
-
-/* The slot of an equal row, or the free one where this row belongs. */
-static struct row_slot *slot_for(const struct row_index *index, const void *row, uint32_t *hash)
+static void *find(const struct row_index *index, const void *row, uint32_t *hash)
 {
 	struct row_identity identity = index->table->identity(row);
 
 	*hash = identity_hash(&identity);
-	for (size_t at = *hash;; at++) {
-		struct row_slot *slot = &index->slots[at & index->mask];
+	HASH_INDEX_FOR_EACH(position, &index->hashes, *hash) {
+		void *other = index->items + position * index->table->row_size;
 
-		if (!slot->position || (slot->hash == *hash &&
-					has_identity(index->table, row_in(index, slot), &identity)))
-			return slot;
+		if (has_identity(index->table, other, &identity))
+			return other;
 	}
+	return NULL;
 }
 
 void *row_index_add(struct row_index *index, const void *row)
 {
 	uint32_t hash;
-	struct row_slot *slot = slot_for(index, row, &hash);
+	void *equal = find(index, row, &hash);
 
-	if (slot->position)
-		return row_in(index, slot);
-	slot->hash = hash;
-	slot->position = ((const char *)row - index->items) / index->table->row_size + 1;
-	return NULL;
+	if (!equal)
+		hash_index_add(&index->hashes, hash,
+			       ((const char *)row - index->items) / index->table->row_size);
+	return equal;
 }
 
 void row_index_look_ahead(const struct row_index *index, const struct rows *rows, size_t position)
@@ -86,7 +68,7 @@ void row_index_look_ahead(const struct row_index *index, const struct rows *rows
 		return;
 	identity = index->table->identity(rows->items +
 					  (position + LOOK_AHEAD) * index->table->row_size);
-	__builtin_prefetch(&index->slots[identity_hash(&identity) & index->mask]);
+	__builtin_prefetch(&index->hashes.slots[identity_hash(&identity) & index->hashes.mask]);
 }
 
 void row_index_build(struct row_index *index, const struct row_table *table,
@@ -103,10 +85,10 @@ void *row_index_find(const struct row_index *index, const void *row)
 {
 	uint32_t hash;
 
-	return row_in(index, slot_for(index, row, &hash));
+	return find(index, row, &hash);
 }
 
 void row_index_free(struct row_index *index)
 {
-	free(index->slots);
+	hash_index_free(&index->hashes);
 }

@@ -1,7 +1,4 @@
-/*
- * Finds rows by their identity. It is made anew for each snapshot, with up to a million rows, so
- * it is one flat array: uthash's node for each row would take most of a refresh.
- */
+/* Finds rows by their identity. */
 #ifndef JITSNOOP_ROW_INDEX_H
 #define JITSNOOP_ROW_INDEX_H
 
@@ -10,8 +7,7 @@
 struct row_index {
 	const struct row_table *table;
 	char *items;
-	struct row_slot *slots;
-	size_t mask;
+	struct hash_index hashes;
 };
 
 /* An empty index with room for all of `rows`, which must stay where they are. */

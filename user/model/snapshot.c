@@ -1,6 +1,7 @@
 #include "model/snapshot.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "model/row_index.h"
 
@@ -98,19 +99,32 @@ static void append_in_flight(struct target *into, const struct target *from)
 	}
 }
 
+static void append_table(const struct row_table *table, struct target *into,
+			 const struct target *from)
+{
+	const struct rows *added = rows_of(from, table);
+	struct rows *rows = rows_of(into, table);
+	size_t first = rows->count;
+
+	if (!added->count)
+		return;
+	rows->count += added->count;
+	if (rows->count > rows->capacity) {
+		rows->capacity = MAX(rows->count, 2 * rows->capacity);
+		rows->items = must_resize(rows->items, rows->capacity, table->row_size);
+	}
+	memcpy(row_at(table, rows, first), added->items, added->count * table->row_size);
+	for (size_t i = first; table->unshare && i < rows->count; i++)
+		table->unshare(row_at(table, rows, i));
+	for (size_t i = first; table->move_names && into->pool != from->pool && i < rows->count;
+	     i++)
+		table->move_names(row_at(table, rows, i), into->pool);
+}
+
 static void append_rows(struct target *into, const struct target *from)
 {
-	FOR_EACH_TABLE(table) {
-		const struct rows *rows = rows_of(from, table);
-
-		for (size_t i = 0; i < rows->count; i++) {
-			void *copy =
-				append_copy(table, rows_of(into, table), row_at(table, rows, i));
-
-			if (into->pool != from->pool && table->move_names)
-				table->move_names(copy, into->pool);
-		}
-	}
+	FOR_EACH_TABLE(table)
+		append_table(table, into, from);
 }
 
 /* All but the tables. */

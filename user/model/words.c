@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "model/utf8.h"
+
 /* Each of a name and a path gets this much of a phrase. */
 #define PART_LIMIT 480
 
@@ -80,11 +82,6 @@ const char *function_name(const struct place *at)
 	return *at->function ? at->function : "(anonymous)";
 }
 
-static bool continues_character(char byte)
-{
-	return (byte & 0xc0) == 0x80;
-}
-
 /* What follows the last slash but for one at the very end, and at most the end of a long path. */
 static const char *path_to_show(const char *path, bool whole)
 {
@@ -94,7 +91,7 @@ static const char *path_to_show(const char *path, bool whole)
 
 	if (path + length - start > PART_LIMIT)
 		start = path + length - PART_LIMIT;
-	while (continues_character(*start))
+	while (utf8_continues(*start))
 		start++;
 	return start;
 }
@@ -125,7 +122,7 @@ struct phrase place_phrase(const struct place *at, bool whole_path)
 	const char *name = function_name(at);
 	int length = (int)strnlen(name, PART_LIMIT);
 
-	while (length && continues_character(name[length]))
+	while (length && utf8_continues(name[length]))
 		length--;
 	snprintf(phrase.text, sizeof(phrase.text), *location.text ? "%.*s (%.512s)" : "%.*s",
 		 length, name, location.text);

@@ -3,10 +3,12 @@
 #include <langinfo.h>
 #include <limits.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 #include <wchar.h>
 
 #include "model/array.h"
+#include "model/utf8.h"
 
 /* The most bytes of escape that one byte of text can turn into. */
 #define ESCAPE_GROWTH 4
@@ -14,26 +16,6 @@
 bool locale_is_utf8(void)
 {
 	return !strcmp(nl_langinfo(CODESET), "UTF-8");
-}
-
-/* The length of the character, or 0 if it is not valid. Names are UTF-8 in every locale. */
-static size_t decode(const char *text, uint32_t *character)
-{
-	static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-	uint8_t first = (uint8_t)*text;
-	size_t length = (size_t)__builtin_clz(~((uint32_t)first << 24));
-
-	*character = first & (0x7fU >> length);
-	if (!length)
-		return 1;
-	if (length == 1 || length > 4)
-		return 0;
-	for (size_t i = 1; i < length; i++) {
-		if ((text[i] & 0xc0) != 0x80)
-			return 0;
-		*character = *character << 6 | (text[i] & 0x3f);
-	}
-	return *character >= least[length] && *character <= 0x10ffff ? length : 0;
 }
 
 /* These have no width, but change the order in which the rest of the line is shown. */
@@ -58,7 +40,7 @@ char *safe_text(const char *text)
 
 	while (*text) {
 		uint32_t character;
-		size_t length = decode(text, &character);
+		size_t length = utf8_decode(text, SIZE_MAX, &character);
 
 		if (length && can_show(character)) {
 			memcpy(safe + used, text, length);
@@ -74,14 +56,6 @@ char *safe_text(const char *text)
 	return safe;
 }
 
-void print_safe(FILE *out, const char *text)
-{
-	char *safe = safe_text(text);
-
-	fputs(safe, out);
-	free(safe);
-}
-
 /* Goes along the text for up to `limit` columns. Returns the bytes passed. */
 static size_t measure(const char *safe, int limit, int *width)
 {
@@ -89,7 +63,7 @@ static size_t measure(const char *safe, int limit, int *width)
 
 	for (*width = 0; safe[bytes];) {
 		uint32_t character;
-		size_t length = decode(safe + bytes, &character);
+		size_t length = utf8_decode(safe + bytes, SIZE_MAX, &character);
 		int columns = length > 1 ? wcwidth((wchar_t)character) : 1;
 
 		if (columns > limit - *width)

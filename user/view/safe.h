@@ -6,13 +6,12 @@
 #define JITSNOOP_SAFE_H
 
 #include <stdbool.h>
-#include <stdio.h>
+#include <stddef.h>
 
 bool locale_is_utf8(void);
 
-/* A copy that is safe to print. Free it. The functions below `print_safe` take such text. */
+/* A copy that is safe to print. Free it. The functions below take such text. */
 char *safe_text(const char *text);
-void print_safe(FILE *out, const char *text);
 
 /* In terminal columns. */
 int text_width(const char *safe);

@@ -86,13 +86,6 @@ static char *cell_of(const struct sheet_column *column, const struct entry *entr
 	}
 }
 
-uint64_t hash_text(uint64_t hash, const char *text)
-{
-	while (text && *text)
-		hash = hash * 33 + (unsigned char)*text++;
-	return hash_word(hash, 0);
-}
-
 void *listing_own(struct listing *listing, void *block)
 {
 	return *ARRAY_ADD(&listing->owned) = block;

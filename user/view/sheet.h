@@ -129,6 +129,5 @@ void *listing_own(struct listing *listing, void *block);
 /* Sets an entry's key, and compares two entries that have theirs; the context is the listing. */
 void listing_set_key(const struct listing *listing, struct entry *entry);
 int listing_compare(const void *left, const void *right, void *context);
-uint64_t hash_text(uint64_t hash, const char *text);
 
 #endif

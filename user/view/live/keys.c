@@ -4,6 +4,8 @@
 #include <curses.h>
 #include <sys/param.h>
 
+#include "model/utf8.h"
+
 #define ESCAPE 27
 #define DELETE 127
 #define CONTROL(letter) ((letter)&0x1f)
@@ -93,7 +95,7 @@ static void edit_filter(struct live *live, int key)
 	if (key == ESCAPE || key == CONTROL('u')) {
 		length = 0;
 	} else if (is_backspace(key)) {
-		while (length && (screen->filter[--length] & 0xc0) == 0x80)
+		while (length && utf8_continues(screen->filter[--length]))
 			continue;
 	} else if (key >= ' ' && key <= UCHAR_MAX && length < FILTER_SIZE - 1) {
 		screen->filter[length++] = (char)key;
