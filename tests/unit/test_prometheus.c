@@ -109,7 +109,8 @@ static void an_exit_keeps_counters_and_ends_gauges(void **state)
 
 	ARRAY_ADD(&f->target->in_flight)->elapsed_ns = 3 * NS_PER_SECOND;
 	ARRAY_ADD(&f->target->in_flight)->elapsed_ns = 2 * NS_PER_SECOND;
-	*ARRAY_ADD(&f->snapshot->findings) = (struct finding){.kind = "bailout", .pid = 9};
+	*ARRAY_ADD(&f->snapshot->findings) =
+		(struct finding){.kind = "bailout", .target = f->snapshot->targets.items};
 	scrape(f);
 	scrape(f);
 	assert_line(f, "compiles_total{runtime=\"usdt\",tier=\"t\"} 5");

@@ -109,7 +109,7 @@ static void run_an_interval(uint64_t *seed, struct snapshot *run)
 	ARRAY_FOR_EACH(target, &run->targets) {
 		for (uint64_t events = random_magnitude(seed, 5); events; events--)
 			add_event(seed, target, 12);
-		target_join_equal_rows(target);
+		target_join_rows(target, JOIN_INTERVALS);
 		target->age_ns = target->watched_ns += ns;
 		target->cpu_ns += ns / 2;
 		target->code_cache = (struct code_cache){ns, NS_PER_SECOND, 0, false};
@@ -192,12 +192,63 @@ static void a_maximum_that_one_process_does_not_know_is_unknown_in_a_merge(void 
 			(struct function_row){.compiles = 1,
 					      .time_ns = i == 1 ? 90 : 10,
 					      .max_ns = i == 1 ? UNMEASURED : 10};
-		target_merge(&merged, target);
+		target_append(&merged, target);
 	}
+	target_join_rows(&merged, JOIN_PROCESSES);
 	assert_int_equal(merged.functions.items[0].time_ns, 110);
 	assert_int_equal(merged.functions.items[0].max_ns, UNMEASURED);
 	target_free(&merged);
 	snapshot_free(snapshot);
+}
+
+static void copies_of_a_function_have_the_cycles_of_the_worst(void **state)
+{
+	struct snapshot *snapshot = snapshot_new();
+	struct target *target = add_target(snapshot);
+
+	(void)state;
+	for (int i = 0; i < 10; i++)
+		*ARRAY_ADD(&target->functions) =
+			(struct function_row){.compiles = 3, .cycles = i == 4 ? 2 : 1};
+	target_join_rows(target, JOIN_COPIES);
+	assert_int_equal(target->functions.items[0].compiles, 30);
+	assert_int_equal(target->functions.items[0].cycles, 2);
+	snapshot_free(snapshot);
+}
+
+static void an_interval_is_right_in_any_order_of_rows(void **state)
+{
+	(void)state;
+	for (uint64_t seed = 0, round = 0; round < 200; round++) {
+		struct snapshot *later = snapshot_new(), *earlier, *interval;
+		struct target *target = add_target(later);
+		uint64_t old = random_below(&seed, 12), all = old + random_below(&seed, 4);
+		struct thread_row *rows;
+
+		for (uint64_t tid = 0; tid < old; tid++)
+			*ARRAY_ADD(&target->threads) =
+				(struct thread_row){.tid = (int)tid, .cpu_ns = 100 * tid};
+		earlier = copy_of(later);
+		for (uint64_t tid = old; tid < all; tid++)
+			ARRAY_ADD(&target->threads)->tid = (int)tid;
+		rows = target->threads.items;
+		for (uint64_t swaps = all ? round % 4 : 0; swaps; swaps--) {
+			uint64_t a = random_below(&seed, all), b = random_below(&seed, all);
+			struct thread_row row = rows[a];
+
+			rows[a] = rows[b];
+			rows[b] = row;
+		}
+		ARRAY_FOR_EACH(row, &target->threads)
+			row->cpu_ns += 7;
+		interval = snapshot_subtract(later, earlier);
+		assert_int_equal(interval->targets.items[0].threads.count, all);
+		ARRAY_FOR_EACH(row, &interval->targets.items[0].threads)
+			assert_int_equal(row->cpu_ns, 7);
+		snapshot_free(interval);
+		snapshot_free(earlier);
+		snapshot_free(later);
+	}
 }
 
 static void folding_keeps_totals_and_stays_bounded(void **state)
@@ -252,6 +303,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(intervals_in_a_file_add_up_to_the_totals),
 		cmocka_unit_test(a_maximum_that_one_process_does_not_know_is_unknown_in_a_merge),
+		cmocka_unit_test(copies_of_a_function_have_the_cycles_of_the_worst),
+		cmocka_unit_test(an_interval_is_right_in_any_order_of_rows),
 		cmocka_unit_test(folding_keeps_totals_and_stays_bounded),
 		cmocka_unit_test(a_pool_repairs_text_and_keeps_it_once),
 	};

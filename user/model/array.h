@@ -39,6 +39,12 @@ void *array_grow(void *items, size_t count, size_t *capacity, size_t size)
 	for (__typeof__((array)->items + 0)(item) = (array)->items;                                \
 	     (item) && (item) < (array)->items + (array)->count; (item)++)
 
+/* qsort() may not be given NULL. */
+#define ARRAY_SORT(array, compare)                                                                 \
+	((array)->items ? qsort((void *)(array)->items, (array)->count,                            \
+				sizeof(__typeof__(*(array)->items)), compare)                      \
+			: (void)0)
+
 #define ARRAY_FREE(array)                                                                          \
 	(free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)
 

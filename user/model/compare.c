@@ -170,12 +170,8 @@ static double snapshot_stretch(const struct snapshot *snapshot)
 	double wall = 0, unstretched = 0;
 
 	ARRAY_FOR_EACH(target, &snapshot->targets) {
-		double stretch = target_stretch(target);
-
-		ARRAY_FOR_EACH(row, &target->tiers) {
-			wall += (double)row->time_ns.sum;
-			unstretched += (double)row->time_ns.sum / stretch;
-		}
+		wall += (double)target_compile_ns(target);
+		unstretched += (double)target_compile_ns(target) / target_stretch(target);
 	}
 	return unstretched > 0 ? wall / unstretched : 1;
 }
@@ -254,9 +250,7 @@ void comparison_make(struct comparison *comparison, const struct snapshot *befor
 		settle_item(comparison, &tally.total, item);
 	ARRAY_FREE(&tally.items);
 	hash_index_free(&tally.index);
-	if (comparison->changes.items)
-		qsort(comparison->changes.items, comparison->changes.count, sizeof(struct change),
-		      listing_order);
+	ARRAY_SORT(&comparison->changes, listing_order);
 }
 
 void comparison_free(struct comparison *comparison)

@@ -34,6 +34,7 @@ void review_report(const struct review *review, const struct place *at, const ch
 	*ARRAY_ADD(&review->snapshot->findings) = (struct finding){
 		.kind = review->kind,
 		.pid = review->target->pid,
+		.target = review->target,
 		.at = pool_place(pool, at),
 		.message = pool_text(pool, message),
 	};

@@ -22,7 +22,7 @@ static void fold_names(struct target *others)
 	}
 	for (size_t i = KEPT_TAGS; i < others->code.count; i++)
 		others->code.items[i].tier = others->code.items[i].tag = other;
-	target_join_equal_rows(others);
+	target_join_rows(others, JOIN_PROCESSES);
 }
 
 static int slowest_first(const void *left, const void *right)
@@ -45,8 +45,7 @@ static void keep_largest_functions(struct target *others)
 {
 	if (others->functions.count <= KEPT_FUNCTIONS)
 		return;
-	qsort(others->functions.items, others->functions.count, sizeof(struct function_row),
-	      slowest_first);
+	ARRAY_SORT(&others->functions, slowest_first);
 	others->functions.count = KEPT_FUNCTIONS;
 }
 
@@ -55,8 +54,7 @@ static void keep_largest_deopt_sites(struct target *others)
 {
 	if (others->deopts.count <= KEPT_DEOPT_SITES)
 		return;
-	qsort(others->deopts.items, others->deopts.count, sizeof(struct deopt_row),
-	      commonest_first);
+	ARRAY_SORT(&others->deopts, commonest_first);
 	for (size_t i = KEPT_DEOPT_SITES; i < others->deopts.count; i++) {
 		others->deopts.items[i].reason = pool_text(others->pool, "other");
 		others->deopts.items[i].action = NULL;
@@ -68,20 +66,20 @@ void target_fold(struct target *others, const struct target *exited)
 {
 	struct target compact = {};
 
-	target_merge(others, exited);
+	target_append(others, exited);
+	target_join_rows(others, JOIN_PROCESSES);
 	others->comm = pool_text(others->pool, "others");
 	if (!same_text(others->runtime, exited->runtime))
 		others->runtime = pool_text(others->pool, "other");
 	others->version = others->container = NULL;
 	others->exited = true;
 	others->threads.count = others->in_flight.count = 0;
-	others->code_cache = (struct code_cache){};
 	keep_largest_functions(others);
 	keep_largest_deopt_sites(others);
 	fold_names(others);
 
 	/* A pool never shrinks, so what is kept moves to a new one. */
-	target_merge(&compact, others);
+	target_append(&compact, others);
 	target_free(others);
 	*others = compact;
 }

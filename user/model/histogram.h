@@ -17,6 +17,12 @@ static inline void figure_add(uint64_t *into, uint64_t from)
 		*into = *into == UNMEASURED ? from : *into + from;
 }
 
+/* For a total that is wrong without any one of its parts. */
+static inline uint64_t figure_sum(uint64_t a, uint64_t b)
+{
+	return a == UNMEASURED || b == UNMEASURED ? UNMEASURED : a + b;
+}
+
 /* True if `from` is the new maximum. */
 static inline bool figure_raise(uint64_t *into, uint64_t from)
 {

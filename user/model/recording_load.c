@@ -16,6 +16,10 @@
 
 #define FILE_LIMIT (1ULL << 30)
 #define TARGET_LIMIT 20000
+/* Far above what a collector keeps. The views search these tables row by row. */
+#define TIER_LIMIT 256
+#define PHASE_LIMIT 8192
+#define LOSS_CAUSE_LIMIT 256
 #define CHUNK_SIZE (256 << 10)
 #define UTF8_MARK "\xef\xbb\xbf"
 
@@ -34,7 +38,7 @@ struct sum {
 	struct snapshot *total;
 	ARRAY(struct period) periods;
 	ARRAY(struct progress) progress;
-	ARRAY(size_t) running; /* the targets that have not exited */
+	struct hash_index by_pid; /* of the targets */
 };
 
 static size_t count_rows(const struct target *target)
@@ -46,36 +50,46 @@ static size_t count_rows(const struct target *target)
 	return rows;
 }
 
-/* Pids repeat across hosts and containers, but one process is never watched twice at once. */
-static size_t *find_earlier_part(const struct sum *sum, const struct target *target,
-				 uint64_t start_ns)
+static uint32_t pid_hash(int pid)
 {
-	ARRAY_FOR_EACH(index, &sum->running) {
-		const struct target *known = &sum->total->targets.items[*index];
+	return hash_word(0, pid);
+}
 
-		if (known->pid == target->pid && known->runtime == target->runtime &&
+/* Pids repeat across hosts and containers, but one process is never watched twice at once. */
+static struct target *find_earlier_part(const struct sum *sum, const struct target *target,
+					uint64_t start_ns)
+{
+	struct target *first = NULL;
+
+	HASH_INDEX_FOR_EACH(position, &sum->by_pid, pid_hash(target->pid)) {
+		struct target *known = &sum->total->targets.items[position];
+
+		if (sum->progress.items[position].end_ns <= start_ns && !known->exited &&
+		    known->pid == target->pid && known->runtime == target->runtime &&
 		    known->container == target->container && known->age_ns <= target->age_ns &&
-		    sum->progress.items[*index].end_ns <= start_ns)
-			return index;
+		    (!first || known < first))
+			first = known;
 	}
-	return NULL;
+	return first;
 }
 
 /* Joins rows only once they have doubled, so that a long file takes linear time. */
-static void continue_target(struct sum *sum, size_t *running, const struct target *next,
+static void continue_target(struct sum *sum, struct target *target, const struct target *next,
 			    uint64_t end_ns)
 {
-	struct target *target = &sum->total->targets.items[*running];
-	struct progress *progress = &sum->progress.items[*running];
+	struct progress *progress = &sum->progress.items[target - sum->total->targets.items];
 
 	target_append_interval(target, next);
 	progress->end_ns = end_ns;
 	if (count_rows(target) > 2 * progress->joined_rows) {
-		target_join_equal_rows(target);
+		target_join_rows(target, JOIN_INTERVALS);
 		progress->joined_rows = count_rows(target);
 	}
-	if (target->exited)
-		*running = sum->running.items[--sum->running.count];
+}
+
+static int too_many(const char *what, uint64_t limit)
+{
+	return fail(-EFBIG, "there are more %s than the limit of %s", what, COUNT(limit));
 }
 
 static int add_targets(struct sum *sum, struct snapshot *part, struct period period)
@@ -83,22 +97,30 @@ static int add_targets(struct sum *sum, struct snapshot *part, struct period per
 	struct snapshot *total = sum->total;
 
 	ARRAY_FOR_EACH(target, &part->targets) {
-		size_t *running = sum->periods.count > 1
-					  ? find_earlier_part(sum, target, period.start_ns)
-					  : NULL;
+		struct target *earlier = sum->periods.count > 1
+						 ? find_earlier_part(sum, target, period.start_ns)
+						 : NULL;
 
-		if (running) {
-			continue_target(sum, running, target, period.end_ns);
+		if (earlier) {
+			continue_target(sum, earlier, target, period.end_ns);
 			continue;
 		}
 		if (total->targets.count == TARGET_LIMIT)
-			return fail(-EFBIG, "there are more processes than the limit of %s",
-				    COUNT(TARGET_LIMIT));
-		if (!target->exited)
-			*ARRAY_ADD(&sum->running) = total->targets.count;
+			return too_many("processes", TARGET_LIMIT);
+		hash_index_add(&sum->by_pid, pid_hash(target->pid), total->targets.count);
 		ARRAY_ADD(&sum->progress)->end_ns = period.end_ns;
 		*ARRAY_ADD(&total->targets) = *target;
 		*target = (struct target){};
+	}
+	return 0;
+}
+
+static int add_losses(struct snapshot *total, const struct snapshot *part)
+{
+	ARRAY_FOR_EACH(loss, &part->lost) {
+		snapshot_add_loss(total, loss->cause, loss->count);
+		if (total->lost.count > LOSS_CAUSE_LIMIT)
+			return too_many("causes of loss", LOSS_CAUSE_LIMIT);
 	}
 	return 0;
 }
@@ -111,14 +133,12 @@ static int add_snapshot(void *context, struct snapshot *part)
 	int error;
 
 	*ARRAY_ADD(&sum->periods) = period;
-	error = add_targets(sum, part, period);
+	error = add_targets(sum, part, period) ?: add_losses(total, part);
 	total->findings.count = 0;
 	ARRAY_FOR_EACH(finding, &part->findings)
 		*ARRAY_ADD(&total->findings) = *finding;
-	ARRAY_FOR_EACH(loss, &part->lost)
-		snapshot_add_loss(total, loss->cause, loss->count);
 	figure_add(&total->probe_hits, part->probe_hits);
-	figure_add(&total->probe_ns, part->probe_ns);
+	total->probe_ns = figure_sum(total->probe_ns, part->probe_ns);
 	figure_add(&total->collector_ns, part->collector_ns);
 	snapshot_free(part);
 	return error;
@@ -194,45 +214,70 @@ static int earliest_start_first(const void *left, const void *right)
 }
 
 /* The duration is the time that any recording covers: gaps and overlaps do not count. */
-static void finish_sum(struct sum *sum)
+static void settle_duration(struct sum *sum)
 {
 	struct snapshot *total = sum->total;
 	uint64_t covered_until = 0;
 
-	qsort(sum->periods.items, sum->periods.count, sizeof(struct period), earliest_start_first);
-	total->start_ns = sum->periods.items[0].start_ns;
+	ARRAY_SORT(&sum->periods, earliest_start_first);
 	ARRAY_FOR_EACH(period, &sum->periods) {
+		if (period == sum->periods.items)
+			total->start_ns = period->start_ns;
 		covered_until = MAX(covered_until, period->start_ns);
 		total->duration_ns += MAX(covered_until, period->end_ns) - covered_until;
 		covered_until = MAX(covered_until, period->end_ns);
 	}
-	ARRAY_FOR_EACH(target, &total->targets)
-		target_join_equal_rows(target);
+}
+
+static const struct target *target_with_pid(const struct sum *sum, int pid)
+{
+	HASH_INDEX_FOR_EACH(position, &sum->by_pid, pid_hash(pid))
+		if (sum->total->targets.items[position].pid == pid)
+			return &sum->total->targets.items[position];
+	return NULL;
+}
+
+static int finish_sum(struct sum *sum)
+{
+	struct snapshot *total = sum->total;
+
+	settle_duration(sum);
+	ARRAY_FOR_EACH(target, &total->targets) {
+		target_join_rows(target, JOIN_INTERVALS);
+		if (target->tiers.count > TIER_LIMIT)
+			return too_many("tiers in a process", TIER_LIMIT);
+		if (target->phases.count > PHASE_LIMIT)
+			return too_many("phases in a process", PHASE_LIMIT);
+	}
 	/* A lone recording keeps the findings that its run showed. */
-	if (sum->periods.count > 1 || !total->findings.count)
+	if (sum->periods.count > 1 || !total->findings.count) {
 		findings_update(total);
+		return 0;
+	}
+	ARRAY_FOR_EACH(finding, &total->findings)
+		finding->target = target_with_pid(sum, finding->pid);
+	return 0;
 }
 
 int recording_load(const char *const *paths, size_t count, struct snapshot **snapshot)
 {
 	struct sum sum = {.total = snapshot_new()};
+	const char *name = NULL;
 	int error = 0;
 
 	for (size_t i = 0; i < count && !error; i++) {
+		name = strcmp(paths[i], "-") ? paths[i] : "standard input";
 		error = add_file(&sum, paths[i]);
-		if (error)
-			fail(error, "cannot read %s: %s",
-			     strcmp(paths[i], "-") ? paths[i] : "standard input", failure());
 	}
+	if (!error && (error = finish_sum(&sum)) && count > 1)
+		name = "the recordings";
 	if (error) {
+		fail(error, "cannot read %s: %s", name, failure());
 		snapshot_free(sum.total);
-		sum.total = NULL;
-	} else if (sum.periods.items) {
-		finish_sum(&sum);
 	}
-	*snapshot = sum.total;
+	*snapshot = error ? NULL : sum.total;
 	ARRAY_FREE(&sum.periods);
 	ARRAY_FREE(&sum.progress);
-	ARRAY_FREE(&sum.running);
+	hash_index_free(&sum.by_pid);
 	return error;
 }

@@ -13,7 +13,6 @@
 
 #define SCOPE_LIMIT 12
 #define SKIPPED_DEPTH_LIMIT 1000
-#define LOSS_CAUSE_LIMIT 256
 #define VALUE_LIMIT (4ULL << 20)
 #define ROW_MEMORY_LIMIT (2ULL << 30)
 
@@ -159,10 +158,8 @@ static struct scope *push_object(struct parser *parser, const struct field *pare
 
 static void push_row(struct parser *parser, const struct field *field, struct rows *rows)
 {
-	void *row;
+	void *row = rows_add(rows, field->size);
 
-	rows->items = array_grow(rows->items, rows->count, &rows->capacity, field->size);
-	row = rows->items + rows->count++ * field->size;
 	parser->row_memory += field->size;
 	if (field->fields == target_fields)
 		((struct target *)row)->pool = pool_ref(parser->pool);
@@ -232,10 +229,9 @@ static bool take(struct parser *parser, const struct scope *scope, const struct 
 		return parser->bucket_length < COUNT_OF(parser->bucket) &&
 		       token_number(token, &parser->bucket[parser->bucket_length++]);
 	case SCOPE_LOSSES:
-		if (!token_number(token, &count) ||
-		    parser->snapshot->lost.count >= LOSS_CAUSE_LIMIT)
+		if (!token_number(token, &count))
 			return false;
-		snapshot_add_loss(parser->snapshot, parser->loss_cause, count);
+		*ARRAY_ADD(&parser->snapshot->lost) = (struct loss){parser->loss_cause, count};
 		return true;
 	}
 	return false;
@@ -452,8 +448,9 @@ int parser_finish(struct parser *parser)
 {
 	if (parser->snapshot)
 		return fail(-EINVAL,
-			    "it is cut short: it ends in line %s, in the middle of a recording",
-			    COUNT(current_line(parser)));
+			    "it is cut short: it ends in line %s, in the middle of a recording%s",
+			    COUNT(current_line(parser)),
+			    parser->snapshots ? "; `head -n -1` keeps the whole intervals" : "");
 	if (yajl_complete_parse(parser->json) == yajl_status_ok)
 		return 0;
 	return parser->error ?: syntax_error(parser);

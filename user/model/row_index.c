@@ -35,6 +35,13 @@ static bool has_identity(const struct row_table *table, const void *row,
 	return true;
 }
 
+bool rows_are_equal(const struct row_table *table, const void *a, const void *b)
+{
+	struct row_identity identity = table->identity(a);
+
+	return has_identity(table, b, &identity);
+}
+
 static void *find(const struct row_index *index, const void *row, uint32_t *hash)
 {
 	struct row_identity identity = index->table->identity(row);
@@ -64,8 +71,9 @@ void row_index_look_ahead(const struct row_index *index, const struct rows *rows
 {
 	struct row_identity identity;
 
-	if (position + LOOK_AHEAD >= rows->count)
+	if (position + 4 * LOOK_AHEAD >= rows->count)
 		return;
+	__builtin_prefetch(rows->items + (position + 4 * LOOK_AHEAD) * index->table->row_size);
 	identity = index->table->identity(rows->items +
 					  (position + LOOK_AHEAD) * index->table->row_size);
 	__builtin_prefetch(&index->hashes.slots[identity_hash(&identity) & index->hashes.mask]);

@@ -10,6 +10,9 @@ struct row_index {
 	struct hash_index hashes;
 };
 
+/* Whether two rows of one pool have the same identity. */
+bool rows_are_equal(const struct row_table *table, const void *a, const void *b);
+
 /* An empty index with room for all of `rows`, which must stay where they are. */
 void row_index_init(struct row_index *index, const struct row_table *table,
 		    const struct rows *rows);

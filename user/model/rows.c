@@ -127,11 +127,13 @@ static void phase_add(void *into_row, const void *from_row)
 	figure_raise(&into->abs_peak_bytes, from->abs_peak_bytes);
 }
 
-static void phase_forget_maxima(void *a_row, void *b_row)
+static void phase_reconcile(void *a_row, void *b_row, enum join join)
 {
 	struct phase_row *a = a_row;
 	struct phase_row *b = b_row;
 
+	if (join != JOIN_PROCESSES)
+		return;
 	forget_unless_both(&a->peak_bytes, a->alloc_bytes.sum, &b->peak_bytes, b->alloc_bytes.sum);
 	forget_unless_both(&a->abs_peak_bytes, a->alloc_bytes.count, &b->abs_peak_bytes,
 			   b->alloc_bytes.count);
@@ -207,11 +209,18 @@ static void function_add(void *into_row, const void *from_row)
 	into->barred |= from->barred;
 }
 
-static void function_forget_maxima(void *a_row, void *b_row)
+static void function_reconcile(void *a_row, void *b_row, enum join join)
 {
 	struct function_row *a = a_row;
 	struct function_row *b = b_row;
 
+	/* Ten copies that were each thrown away once are no loop. */
+	if (join == JOIN_COPIES) {
+		figure_raise(&a->cycles, b->cycles);
+		b->cycles = UNMEASURED;
+	}
+	if (join != JOIN_PROCESSES)
+		return;
 	if (forget_unless_both(&a->max_ns, a->time_ns, &b->max_ns, b->time_ns))
 		a->max_phase = NULL;
 	if (forget_unless_both(&a->peak_bytes, a->alloc_bytes, &b->peak_bytes, b->alloc_bytes))
@@ -399,9 +408,9 @@ static void thread_move_names(void *row, struct pool *pool)
 const struct row_table target_tables[TABLE_COUNT_IN_TARGET] = {
 	[ROWS_TIERS] = {TABLE(tiers, tier), OWNS_MEMORY(tier), .move_names = tier_move_names},
 	[ROWS_PHASES] = {TABLE(phases, phase), OWNS_MEMORY(phase), .move_names = phase_move_names,
-			 .forget_maxima = phase_forget_maxima},
+			 .reconcile = phase_reconcile},
 	[ROWS_FUNCTIONS] = {TABLE(functions, function), .move_names = function_move_names,
-			    .forget_maxima = function_forget_maxima},
+			    .reconcile = function_reconcile},
 	[ROWS_DEOPTS] = {TABLE(deopts, deopt), OWNS_MEMORY(deopt), .move_names = deopt_move_names},
 	[ROWS_CODE] = {TABLE(code, code), .move_names = code_move_names},
 	[ROWS_TIMELINE] = {TABLE(timeline, second)},

@@ -11,6 +11,13 @@ struct rows {
 	size_t capacity;
 } __attribute__((may_alias));
 
+/* As ARRAY_ADD(). */
+static inline void *rows_add(struct rows *rows, size_t row_size)
+{
+	rows->items = array_grow(rows->items, rows->count, &rows->capacity, row_size);
+	return rows->items + rows->count++ * row_size;
+}
+
 /* Rows of one pool stand for the same thing if these words and frames are equal. */
 struct row_identity {
 	uintptr_t words[3];
@@ -26,7 +33,7 @@ struct row_table {
 	/* Takes `earlier` off. False if nothing is left to tell. */
 	bool (*subtract)(void *later, const void *earlier);
 	/* These may be NULL. */
-	void (*forget_maxima)(void *a, void *b); /* before rows of different processes are added */
+	void (*reconcile)(void *into, void *from, enum join join); /* before they are added */
 	void (*move_names)(void *row, struct pool *pool);
 	void (*unshare)(void *row); /* after a plain copy: gives it memory of its own */
 	void (*release)(void *row);

@@ -118,13 +118,11 @@ static const struct field second_fields[] = {
 };
 #undef OWNER
 
-static const char *const role_names[] = {"application", "helper", "compiler"};
-
 #define OWNER struct thread_row
 static const struct field thread_fields[] = {
 	{FIELD(FIELD_ID, tid)},
 	{FIELD(FIELD_NAME, name)},
-	{CHOICE(role, role_names)},
+	{CHOICE(role, thread_role_names)},
 	{FIELD(FIELD_FIGURE, cpu_ns)},
 	{FIELD(FIELD_FIGURE, runqueue_ns)},
 	{},
@@ -151,7 +149,7 @@ static const struct field code_cache_fields[] = {
 
 static const struct field target_cost_fields[] = {
 	{FIELD(FIELD_COUNT, probe_hits)},
-	{KEYED("estimated_ns", FIELD_COUNT, probe_ns)},
+	{KEYED("estimated_ns", FIELD_FIGURE, probe_ns)},
 	{},
 };
 
@@ -196,7 +194,7 @@ static const struct field finding_fields[] = {
 #define OWNER struct snapshot
 static const struct field cost_fields[] = {
 	{FIELD(FIELD_COUNT, probe_hits)},
-	{KEYED("estimated_ns", FIELD_COUNT, probe_ns)},
+	{KEYED("estimated_ns", FIELD_FIGURE, probe_ns)},
 	{FIELD(FIELD_COUNT, collector_ns)},
 	{},
 };

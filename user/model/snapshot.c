@@ -7,6 +7,7 @@
 
 const char *const signal_names[SIGNAL_COUNT] = {"compiles", "phases", "memory", "deopts", "code"};
 const char *const deopt_kind_names[DEOPT_KIND_COUNT] = {"eager", "lazy", "osr"};
+const char *const thread_role_names[] = {"application", "helper", "compiler"};
 
 struct snapshot *snapshot_new(void)
 {
@@ -65,20 +66,27 @@ double target_stretch(const struct target *target)
 	return ran[of_the_jit] ? 1 + (double)waited[of_the_jit] / (double)ran[of_the_jit] : 1;
 }
 
+uint64_t target_compile_ns(const struct target *target)
+{
+	uint64_t total = 0;
+
+	ARRAY_FOR_EACH(tier, &target->tiers)
+		total += tier->time_ns.sum;
+	return total;
+}
+
+uint64_t target_deopts(const struct target *target)
+{
+	uint64_t count = 0;
+
+	ARRAY_FOR_EACH(deopt, &target->deopts)
+		count += deopt->kind == DEOPT_OSR ? 0 : deopt->count;
+	return !count && target->signals[SIGNAL_DEOPTS] ? UNMEASURED : count;
+}
+
 static void *row_at(const struct row_table *table, const struct rows *rows, size_t position)
 {
 	return rows->items + position * table->row_size;
-}
-
-static void *append_copy(const struct row_table *table, struct rows *rows, const void *row)
-{
-	void *copy;
-
-	rows->items = array_grow(rows->items, rows->count, &rows->capacity, table->row_size);
-	copy = memcpy(row_at(table, rows, rows->count++), row, table->row_size);
-	if (table->unshare)
-		table->unshare(copy);
-	return copy;
 }
 
 static void release_row(const struct row_table *table, void *row)
@@ -158,7 +166,7 @@ void target_free(struct target *target)
 	*target = (struct target){};
 }
 
-static void join_table(const struct row_table *table, struct rows *rows, bool one_process)
+static void join_table(const struct row_table *table, struct rows *rows, enum join join)
 {
 	struct row_index index;
 	size_t kept = 0;
@@ -176,8 +184,8 @@ static void join_table(const struct row_table *table, struct rows *rows, bool on
 			kept++;
 			continue;
 		}
-		if (!one_process && table->forget_maxima)
-			table->forget_maxima(equal, row);
+		if (table->reconcile)
+			table->reconcile(equal, row, join);
 		table->add(equal, row);
 		release_row(table, row);
 	}
@@ -193,24 +201,18 @@ static int earliest_first(const void *left, const void *right)
 	return compare_figures(a->second, b->second);
 }
 
-static void join_rows(struct target *target, bool one_process)
+void target_join_rows(struct target *target, enum join join)
 {
 	struct second_row *seconds = target->timeline.items;
 
 	FOR_EACH_TABLE(table)
-		join_table(table, rows_of(target, table), one_process);
-	if (seconds)
-		qsort(seconds, target->timeline.count, sizeof(*seconds), earliest_first);
+		join_table(table, rows_of(target, table), join);
+	ARRAY_SORT(&target->timeline, earliest_first);
 	if (seconds && target->timeline.count > TIMELINE_LIMIT) {
 		memmove(seconds, seconds + target->timeline.count - TIMELINE_LIMIT,
 			TIMELINE_LIMIT * sizeof(*seconds));
 		target->timeline.count = TIMELINE_LIMIT;
 	}
-}
-
-void target_join_equal_rows(struct target *target)
-{
-	join_rows(target, true);
 }
 
 static void add_totals(struct target *into, const struct target *from)
@@ -222,7 +224,7 @@ static void add_totals(struct target *into, const struct target *from)
 	figure_add(&into->throttled_ns, from->throttled_ns);
 	figure_add(&into->shed_ns, from->shed_ns);
 	figure_add(&into->probe_hits, from->probe_hits);
-	figure_add(&into->probe_ns, from->probe_ns);
+	into->probe_ns = figure_sum(into->probe_ns, from->probe_ns);
 	figure_raise(&into->age_ns, from->age_ns);
 }
 
@@ -237,7 +239,7 @@ static void take_description(struct target *into, const struct target *from)
 		into->signals[signal] = pool_text(into->pool, from->signals[signal]);
 }
 
-void target_merge(struct target *into, const struct target *from)
+void target_append(struct target *into, const struct target *from)
 {
 	if (!into->pool) {
 		/* A pool of its own, since that of `from` may outlive it and must not grow. */
@@ -250,11 +252,6 @@ void target_merge(struct target *into, const struct target *from)
 		if (!from->signals[signal])
 			into->signals[signal] = NULL;
 	into->exited &= from->exited;
-	figure_add(&into->code_cache.used_bytes, from->code_cache.used_bytes);
-	figure_add(&into->code_cache.capacity_bytes, from->code_cache.capacity_bytes);
-	figure_add(&into->code_cache.full_count, from->code_cache.full_count);
-	into->code_cache.compiler_off |= from->code_cache.compiler_off;
-	join_rows(into, false);
 }
 
 void target_append_interval(struct target *into, const struct target *next)
@@ -265,23 +262,55 @@ void target_append_interval(struct target *into, const struct target *next)
 	into->code_cache = next->code_cache;
 }
 
+/* Rows mostly keep their order from one snapshot to the next, which spares the index. */
+struct matcher {
+	const struct row_table *table;
+	const struct rows *rows;
+	size_t next;
+	size_t matched;
+	struct row_index index; /* built at the first need */
+};
+
+static const void *find_match(struct matcher *matcher, const void *row)
+{
+	const struct row_table *table = matcher->table;
+	const struct rows *rows = matcher->rows;
+	const char *match;
+
+	if (matcher->matched == rows->count)
+		return NULL;
+	match = row_at(table, rows, matcher->next % rows->count);
+	if (!rows_are_equal(table, match, row)) {
+		if (!matcher->index.table)
+			row_index_build(&matcher->index, table, rows);
+		match = row_index_find(&matcher->index, row);
+		if (!match)
+			return NULL;
+		matcher->next = (match - rows->items) / table->row_size;
+	}
+	matcher->next++;
+	matcher->matched++;
+	return match;
+}
+
 static void subtract_table(const struct row_table *table, struct rows *interval,
 			   const struct rows *later, const struct rows *earlier)
 {
-	struct row_index index;
+	struct matcher matcher = {.table = table, .rows = earlier};
 
-	row_index_build(&index, table, earlier);
 	for (size_t i = 0; i < later->count; i++) {
-		void *row = append_copy(table, interval, row_at(table, later, i));
-		const void *before = row_index_find(&index, row);
+		void *row = memcpy(rows_add(interval, table->row_size), row_at(table, later, i),
+				   table->row_size);
+		const void *before = find_match(&matcher, row);
 
-		row_index_look_ahead(&index, later, i);
+		if (table->unshare)
+			table->unshare(row);
 		if (before && !table->subtract(row, before)) {
 			release_row(table, row);
 			interval->count--;
 		}
 	}
-	row_index_free(&index);
+	row_index_free(&matcher.index);
 }
 
 /* The two share a pool, as all snapshots of a target do. */

@@ -115,6 +115,8 @@ enum thread_role {
 	THREAD_COMPILER,
 };
 
+extern const char *const thread_role_names[THREAD_COMPILER + 1];
+
 struct thread_row {
 	int tid;
 	const char *name;
@@ -165,7 +167,8 @@ struct target {
 struct finding {
 	const char *kind;
 	int pid;
-	const struct place *at; /* NULL if it concerns no one function */
+	const struct target *target; /* in the same snapshot; NULL if that lacks the process */
+	const struct place *at;	     /* NULL if it concerns no one function */
 	const char *message;
 };
 
@@ -202,14 +205,28 @@ struct snapshot *snapshot_subtract(const struct snapshot *later, const struct sn
  */
 double target_stretch(const struct target *target);
 
+/* The time of the compiles that have ended. */
+uint64_t target_compile_ns(const struct target *target);
+/* But for tier-ups. UNMEASURED if the target shows none. */
+uint64_t target_deopts(const struct target *target);
+
 /* A copy that shares the pool. */
 void target_copy(struct target *copy, const struct target *target);
-/* Adds the rows and totals of `from`. `into` may be all zeros. */
-void target_merge(struct target *into, const struct target *from);
-/* The same for the next interval of one process. Rows wait for target_join_equal_rows(). */
+/* Adds the rows and totals of another process. `into` may be all zeros. Join the rows afterwards.
+ */
+void target_append(struct target *into, const struct target *from);
+/* The same for the next interval of one process. */
 void target_append_interval(struct target *into, const struct target *next);
-/* Adds up rows that have the same names, as different ids in the kernel can have. */
-void target_join_equal_rows(struct target *target);
+
+/* What rows of the same names stand for. */
+enum join {
+	JOIN_INTERVALS, /* one thing at different times */
+	JOIN_COPIES,	/* things with different ids in the kernel, such as a class loaded twice */
+	JOIN_PROCESSES,
+};
+
+/* Adds up the rows that have the same names. */
+void target_join_rows(struct target *target, enum join join);
 /*
  * Adds an exited target to `others`, which is all zeros at first, and keeps that bounded: it keeps
  * the largest functions and deopt sites, and puts phases, tiers and tags past a limit in "other".

@@ -201,7 +201,7 @@ void tables_read(struct collector *collector)
 			  &(struct reading){collector, tables[i].add});
 	FOR_EACH_TARGET(target, collector)
 		if (target->rereading)
-			target_join_equal_rows(&target->figures);
+			target_join_rows(&target->figures, JOIN_COPIES);
 }
 
 /* The time up to which a target's compiles can have run. */

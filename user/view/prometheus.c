@@ -175,7 +175,7 @@ static void add_levels(struct family *families, const struct snapshot *snapshot,
 	ARRAY_FOR_EACH(finding, &snapshot->findings) {
 		struct sample at = {.labels = {runtime, finding->kind, target->comm}};
 
-		if (finding->pid == target->pid)
+		if (finding->target == target)
 			family_add(&families[FINDINGS], &at, 1);
 	}
 	if (target->signals[SIGNAL_COMPILES])

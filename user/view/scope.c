@@ -11,7 +11,7 @@ static int busiest_first(const void *left, const void *right)
 	uint64_t a_ns = a->pid ? figure_or_zero(a->cpu_ns) : 0;
 	uint64_t b_ns = b->pid ? figure_or_zero(b->cpu_ns) : 0;
 
-	return a_ns != b_ns ? (a_ns < b_ns) - (a_ns > b_ns) : (a > b) - (a < b);
+	return compare_figures(b_ns, a_ns) ?: (a > b) - (a < b);
 }
 
 static void add_to_sum(struct target *sum, const struct target *target, bool with_functions)
@@ -21,10 +21,7 @@ static void add_to_sum(struct target *sum, const struct target *target, bool wit
 	part.threads.count = part.in_flight.count = 0;
 	if (!with_functions)
 		part.functions.count = part.deopts.count = 0;
-	if (sum->pool)
-		target_append_interval(sum, &part);
-	else
-		target_merge(sum, &part);
+	target_append(sum, &part);
 }
 
 /* The targets of one runtime. */
@@ -40,7 +37,7 @@ static void add_runtime(struct scope *scope, const struct target **targets, size
 	sum = must_alloc(sizeof(*sum));
 	for (size_t i = 0; i < count; i++)
 		add_to_sum(sum, targets[i], with_functions);
-	target_join_equal_rows(sum);
+	target_join_rows(sum, JOIN_PROCESSES);
 	*ARRAY_ADD(&scope->sums) = sum;
 	*ARRAY_ADD(&scope->runtimes) = sum;
 }
@@ -50,7 +47,14 @@ static int by_runtime(const void *left, const void *right)
 	int order = strcmp((*(const struct target *const *)left)->runtime,
 			   (*(const struct target *const *)right)->runtime);
 
-	return order ? order : busiest_first(left, right);
+	return order ?: busiest_first(left, right);
+}
+
+static int costliest_first(const void *left, const void *right)
+{
+	return compare_figures(target_compile_ns(*(const struct target *const *)right),
+			       target_compile_ns(*(const struct target *const *)left))
+		       ?: by_runtime(left, right);
 }
 
 void scope_init(struct scope *scope, const struct snapshot *snapshot, uint32_t only,
@@ -59,7 +63,7 @@ void scope_init(struct scope *scope, const struct snapshot *snapshot, uint32_t o
 	const struct target **targets;
 	size_t count;
 
-	*scope = (struct scope){.snapshot = snapshot};
+	*scope = (struct scope){.snapshot = snapshot, .only = only};
 	ARRAY_FOR_EACH(target, &snapshot->targets)
 		if (!only || target->id == only)
 			*ARRAY_ADD(&scope->targets) = target;
@@ -75,6 +79,7 @@ void scope_init(struct scope *scope, const struct snapshot *snapshot, uint32_t o
 		first = end;
 	}
 	qsort(targets, count, sizeof(*targets), busiest_first);
+	ARRAY_SORT(&scope->runtimes, costliest_first);
 }
 
 void scope_free(struct scope *scope)
@@ -105,9 +110,8 @@ char *scope_name(const struct scope *scope)
 	target = scope->targets.items[0];
 	name = target_name(target);
 	whole = must_format(
-		"%s (%s%s%s%s%s%s)", name, target->runtime, target->version ? " " : "",
-		target->version ? target->version : "", target->container ? ", container " : "",
-		target->container ? target->container : "", target->exited ? ", exited" : "");
+		"%s (%s%s%s%s)", name, target->runtime, optional(" ", target->version).text,
+		optional(", container ", target->container).text, target->exited ? ", exited" : "");
 	free(name);
 	return whole;
 }

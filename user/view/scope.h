@@ -6,15 +6,14 @@
 
 struct scope {
 	const struct snapshot *snapshot;
-	ARRAY(const struct target *) targets;  /* the one that used the most CPU first */
-	ARRAY(const struct target *) runtimes; /* a runtime's only target, or their sum, of pid 0 */
+	uint32_t only;			      /* a target's id, or 0 for all */
+	ARRAY(const struct target *) targets; /* the one that used the most CPU first */
+	ARRAY(const struct target *)
+	runtimes; /* each one's only target or their sum, costliest first */
 	ARRAY(struct target *) sums;
 };
 
-/*
- * `only` is a target's id, or 0 for all. Adding up functions and deopts takes long, so the sums
- * have them only `with_functions`.
- */
+/* Adding up functions and deopts takes long, so the sums have them only `with_functions`. */
 void scope_init(struct scope *scope, const struct snapshot *snapshot, uint32_t only,
 		bool with_functions);
 void scope_free(struct scope *scope);

@@ -40,7 +40,7 @@ struct sheet_column {
 /* A row, and what decides its place. */
 struct entry {
 	const void *row;
-	const struct target *target; /* NULL for a finding */
+	const struct target *target; /* may be NULL */
 	int pid;
 	bool is_heading; /* of the entries up to the next such one */
 	uint64_t id;	 /* comes from the names, so it is the same in the next snapshot */
@@ -109,8 +109,6 @@ void listing_describe(const struct listing *listing, const struct entry *entry, 
 void listing_preview(const struct listing *listing, const struct entry *entry, struct page *page,
 		     int height);
 
-/* But for tier-ups. UNMEASURED if the target shows none. */
-uint64_t target_deopts(const struct target *target);
 /* Of an entry of the deopt sheet. */
 const struct deopt_row *deopt_of(const struct entry *entry);
 /* A line for each frame. */

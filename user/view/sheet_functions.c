@@ -264,26 +264,15 @@ static const struct sheet_column finding_columns[] = {
 	{0},
 };
 
-static const struct target *target_of(const struct scope *scope, const struct finding *finding)
-{
-	ARRAY_FOR_EACH(target, &scope->targets)
-		if ((*target)->pid == finding->pid)
-			return *target;
-	return NULL;
-}
-
 static void list_findings(struct listing *listing)
 {
 	const struct scope *scope = listing->scope;
 	uint64_t weight = scope->snapshot->findings.count;
 
-	ARRAY_FOR_EACH(finding, &scope->snapshot->findings) {
-		const struct target *target = target_of(scope, finding);
-
-		if (target || scope->targets.count == scope->snapshot->targets.count)
-			listing_add(listing, target, finding,
+	ARRAY_FOR_EACH(finding, &scope->snapshot->findings)
+		if (!scope->only || (finding->target && finding->target->id == scope->only))
+			listing_add(listing, finding->target, finding,
 				    hash_place(hash_text(0, finding->kind), finding->at), weight--);
-	}
 }
 
 const struct sheet finding_sheet = {

@@ -133,8 +133,7 @@ static uint64_t all_tiers_ns(const struct scope *scope)
 	uint64_t total = 0;
 
 	ARRAY_FOR_EACH(target, &scope->runtimes)
-		ARRAY_FOR_EACH(tier, &(*target)->tiers)
-			total += tier->time_ns.sum;
+		total += target_compile_ns(*target);
 	return total;
 }
 

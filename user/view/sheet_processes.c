@@ -39,15 +39,6 @@ static const struct sheet_column process_columns[] = {
 	{0},
 };
 
-uint64_t target_deopts(const struct target *target)
-{
-	uint64_t count = 0;
-
-	ARRAY_FOR_EACH(deopt, &target->deopts)
-		count += deopt->kind == DEOPT_OSR ? 0 : deopt->count;
-	return !count && target->signals[SIGNAL_DEOPTS] ? UNMEASURED : count;
-}
-
 static struct process process_of(const struct target *target)
 {
 	uint64_t none = target->signals[SIGNAL_COMPILES] ? UNMEASURED : 0;

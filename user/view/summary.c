@@ -155,13 +155,11 @@ static int busiest_first(const void *left, const void *right)
 {
 	const struct thread_row *a = left, *b = right;
 
-	return a->cpu_ns != b->cpu_ns ? (a->cpu_ns < b->cpu_ns) - (a->cpu_ns > b->cpu_ns)
-				      : (a->tid > b->tid) - (a->tid < b->tid);
+	return compare_figures(b->cpu_ns, a->cpu_ns) ?: compare_figures(a->tid, b->tid);
 }
 
 void summary_threads(struct page *page, const struct target *target)
 {
-	static const char *const roles[] = {"application", "helper", "compiler"};
 	struct table table = {.columns = {
 				      {.title = "TID"},
 				      {.title = "CPU"},
@@ -180,9 +178,10 @@ void summary_threads(struct page *page, const struct target *target)
 	for (size_t i = 0; i < count && i < THREAD_LIMIT; i++) {
 		char *tid = must_format("%d", threads[i].tid);
 
-		table_add(&table, (const char *[]){tid, DURATION(threads[i].cpu_ns),
-						   DURATION(threads[i].runqueue_ns),
-						   roles[threads[i].role], threads[i].name});
+		table_add(&table,
+			  (const char *[]){tid, DURATION(threads[i].cpu_ns),
+					   DURATION(threads[i].runqueue_ns),
+					   thread_role_names[threads[i].role], threads[i].name});
 		free(tid);
 	}
 	page_gap(page);
@@ -231,7 +230,7 @@ void summary_cost(struct page *page, const struct scope *scope)
 {
 	const struct snapshot *snapshot = scope->snapshot;
 	uint64_t cpu_ns = 0, shed_ns = 0;
-	char *share;
+	char took[128];
 
 	ARRAY_FOR_EACH(target, &snapshot->targets) {
 		cpu_ns += figure_or_zero(target->cpu_ns);
@@ -244,13 +243,15 @@ void summary_cost(struct page *page, const struct scope *scope)
 			  "for %s",
 			  DURATION(shed_ns));
 	}
-	share = cpu_ns && snapshot->probe_hits
-			? must_format(" (%s of the CPU time)", PERCENT(snapshot->probe_ns, cpu_ns))
-			: NULL;
 	label(page, STYLE_STRONG, "Cost");
-	page_wrap(page, 2, STYLE_PLAIN, "%s probe hit%s took about %s%s; jitsnoop itself used %s",
-		  COUNT(snapshot->probe_hits), plural(snapshot->probe_hits),
-		  DURATION(snapshot->probe_ns), share ? share : "",
+	if (snapshot->probe_ns == UNMEASURED)
+		snprintf(took, sizeof(took), "an unknown time");
+	else
+		snprintf(took, sizeof(took),
+			 cpu_ns && snapshot->probe_hits ? "about %s (%s of the CPU time)"
+							: "about %s",
+			 DURATION(snapshot->probe_ns), PERCENT(snapshot->probe_ns, cpu_ns));
+	page_wrap(page, 2, STYLE_PLAIN, "%s probe hit%s took %s; jitsnoop itself used %s",
+		  COUNT(snapshot->probe_hits), plural(snapshot->probe_hits), took,
 		  DURATION(snapshot->collector_ns));
-	free(share);
 }

@@ -189,9 +189,7 @@ void find_deopt_loops(const struct review *review)
 	ARRAY_FOR_EACH(row, &review->target->functions)
 		if (figure_or_zero(row->cycles) && row->at && row->at->function)
 			*ARRAY_ADD(&all.rows) = row;
-	if (!all.rows.items)
-		return;
-	qsort((void *)all.rows.items, all.rows.count, sizeof(void *), by_function);
+	ARRAY_SORT(&all.rows, by_function);
 
 	/* A loop may go through several tiers. */
 	for (size_t i = 0; i < all.rows.count; i++) {

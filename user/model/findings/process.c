@@ -24,10 +24,8 @@
 
 uint64_t compile_time_ns(const struct target *target)
 {
-	uint64_t total = 0;
+	uint64_t total = target_compile_ns(target);
 
-	ARRAY_FOR_EACH(row, &target->tiers)
-		total += row->time_ns.sum;
 	ARRAY_FOR_EACH(row, &target->in_flight)
 		total += MIN(figure_or_zero(row->elapsed_ns), target->watched_ns);
 	return total;

@@ -16,7 +16,7 @@ static size_t count_findings(const struct snapshot *snapshot, const struct targe
 	size_t count = 0;
 
 	ARRAY_FOR_EACH(finding, &snapshot->findings)
-		count += finding->pid == target->pid;
+		count += finding->target == target;
 	return count;
 }
 
