@@ -100,6 +100,12 @@ static __always_inline void read_hook(struct pt_regs *registers, struct hit *hit
 	case V8_HOOK_WASM_BEGIN:
 		v8_wasm_begin(hit, config, PT_REGS_SP(registers), third, PT_REGS_PARM4(registers));
 		break;
+	case V8_HOOK_WASM_LEFT:
+		v8_wasm_end(hit, config, 0);
+		break;
+	case V8_HOOK_WASM_MODULE_FREED:
+		atomic_add(&config->compile.wasm_modules_freed, 1);
+		break;
 	case V8_HOOK_CODE_DONE:
 		v8_code_done(hit, config, third, PT_REGS_SIXTH_ARG(registers));
 		break;

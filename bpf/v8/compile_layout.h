@@ -142,7 +142,8 @@ struct v8_compile_layout {
 	__u16 assembler_buffer; /* the offset of a struct v8_assembler */
 	__u16 generator_buffer; /* the same, from the start of a CodeGenerator */
 
-	__u32 failed; /* a bit for each enum v8_check */
+	__u32 wasm_modules_freed; /* a new module may have the very addresses of such a one */
+	__u32 failed;		  /* a bit for each enum v8_check */
 	__u64 phase_names;
 	__u32 phases[V8_PHASE_LIMIT]; /* sorted, and filled up with ones */
 };
@@ -164,9 +165,11 @@ enum v8_check {
 #define V8_WASM_MAGIC 0x000000016d736100ULL
 
 struct v8_wasm_message {
-	__u64 module; /* its bytes, or 0 while it is still being streamed */
+	__u64 module;	      /* its bytes, or 0 while it is still being streamed */
+	__u64 sample_address; /* the last word of the body, which shows that it is still there */
+	__u64 sample;
 	__u32 index;
-	__u32 zero;
+	__u32 modules_freed;
 };
 
 /* The reader's part of a compile in flight. */
@@ -200,7 +203,7 @@ struct v8_quick_compile {
 struct v8_compile_thread {
 	__u64 current; /* the key of the compile that this thread worked on last */
 	struct v8_quick_compile quick;
-	__u64 wasm_module; /* the last that the collector was woken for */
+	__u64 wasm_module; /* a hash of the last that the collector was woken for */
 	__u32 wasm_index;
 	__u32 wasm_body_size;
 	bool has_wasm_index;

@@ -27,6 +27,8 @@ enum v8_hook {
 	V8_HOOK_BARRED, /* whether an isolate comes before the reason */
 	V8_HOOK_WASM_UNIT,
 	V8_HOOK_WASM_BEGIN, /* enum v8_wasm_entry */
+	V8_HOOK_WASM_LEFT,
+	V8_HOOK_WASM_MODULE_FREED,
 	V8_HOOK_CODE_DONE,
 	V8_HOOK_ZONE_STATS_END,
 

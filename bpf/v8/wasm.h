@@ -29,7 +29,7 @@ VERIFIED_ONCE __u64 v8_wasm_function_id(struct hit *hit, struct reader_config *c
 {
 	struct v8_wasm_message *message;
 	struct v8_function_body body;
-	__u64 id;
+	__u64 id, module, freed;
 
 	if (!hit || !config || v8_has_failed(config, V8_CHECK_WASM_BODY))
 		return 0;
@@ -38,20 +38,27 @@ VERIFIED_ONCE __u64 v8_wasm_function_id(struct hit *hit, struct reader_config *c
 		return 0;
 	}
 	hit->own.compile.wasm_body_size = body.end - body.start;
-	id = id_mix(id_mix(id_mix(body.start, 0), body.end), hit->own.compile.wasm_index);
+	freed = config->compile.wasm_modules_freed;
+	id = id_mix(id_mix(id_mix(body.start, 0), body.end),
+		    freed << 32 | hit->own.compile.wasm_index);
 	if (!name_is_new(hit, V8_MESSAGE_WASM_FUNCTION, id))
 		return id;
 
+	module = body.start - body.offset;
+	if (v8_pointer_at(module) != V8_WASM_MAGIC)
+		module = 0;
 	message = (struct v8_wasm_message *)hit->message.data;
-	message->module = body.start - body.offset;
+	message->module = module;
+	message->sample_address = body.end - sizeof(message->sample);
+	message->sample = v8_pointer_at(message->sample_address);
 	message->index = hit->own.compile.wasm_index;
-	if (v8_pointer_at(message->module) != V8_WASM_MAGIC)
-		message->module = 0;
+	message->modules_freed = freed;
 	message_send(hit, V8_MESSAGE_WASM_FUNCTION, id, sizeof(*message));
 	/* A short program frees its modules within a tick, so their names must be read now. */
-	if (message->module != hit->own.compile.wasm_module)
+	module = id_mix(id_mix(module, 0), freed);
+	if (module != hit->own.compile.wasm_module)
 		collector_wake();
-	hit->own.compile.wasm_module = message->module;
+	hit->own.compile.wasm_module = module;
 	return id;
 }
 
@@ -100,7 +107,7 @@ VERIFIED_ONCE int v8_wasm_begin(struct hit *hit, struct reader_config *config, _
 	return 0;
 }
 
-/* A ZoneStats that is no job's is being destroyed. */
+/* A ZoneStats that is no job's is being destroyed, or with 0 the compiler is left without one. */
 VERIFIED_ONCE int v8_wasm_end(struct hit *hit, struct reader_config *config, __u64 zone_stats)
 {
 	struct compile *compile;
@@ -112,8 +119,7 @@ VERIFIED_ONCE int v8_wasm_end(struct hit *hit, struct reader_config *config, __u
 	    (v8_part(compile)->zone_stats && v8_part(compile)->zone_stats != zone_stats))
 		return 0;
 	v8_part(compile)->zone_stats = zone_stats;
-	/* Its outer zone may be gone by now. With phases, it was measured when the code was done.
-	 */
+	/* Its outer zone may be gone by now. With phases, it was measured at the finished code. */
 	if (!compile->depth)
 		v8_measure_memory(hit, config, compile);
 	if (compile->code_bytes == UNKNOWN)

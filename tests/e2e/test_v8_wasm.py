@@ -38,6 +38,17 @@ def test_functions_are_named_by_their_module(node, tier, flag):
             function["code_bytes"] for function in functions)
 
 
+@pytest.mark.parametrize("node", each(["node-debian", "node-24"]))
+def test_a_module_that_is_invalid_or_freed_leaves_nothing_behind(node):
+    stat = record([runtime(node), "--expose-gc", PROGRAMS / "wasm_churn.js"])
+    assert stat.stdout == "CompileError\n"
+    assert stat.target["in_flight"] == [] and stat.recording["lost"] == {}
+    # One that is freed before the collector runs has no name.
+    named = [f for f in wasm_functions(stat.target) if f["function"].startswith("add")]
+    assert named and all(
+        (f["source"], f["compiles"]) == ("wasm://m" + f["function"][3:], 1) for f in named)
+
+
 @pytest.mark.parametrize("node", each(RELEASES))
 def test_sqlites_compiles_match_v8s_log(node):
     stat = record([runtime(node), "--trace-wasm-compilation-times", *v8_logs.sqlite()])

@@ -77,7 +77,10 @@ static void study(int fd, size_t size)
 static void name_wasm_function(int fd)
 {
 	static const uint64_t magic = V8_WASM_MAGIC;
-	struct v8_wasm_message message = {.module = BASE - sizeof(magic), .index = 1};
+	struct v8_wasm_message message = {.module = BASE - sizeof(magic),
+					  .sample_address = BASE - sizeof(magic),
+					  .sample = magic,
+					  .index = 1};
 	struct process process = {.memory = fd};
 	struct pool *pool = pool_new();
 	struct subject subject = {.process = &process, .names = names_new(pool, 4)};

@@ -37,6 +37,7 @@ struct v8_state {
 	struct v8_build *build;
 	struct v8_scripts scripts;
 	struct wasm_modules wasm_modules;
+	struct pids pool; /* V8's background threads; empty while they are unknown */
 };
 
 /* Frees all that it holds. */

@@ -16,6 +16,8 @@
 #define FACTORY V8_INTERNAL "11FactoryBaseINS0_"
 #define DISABLE_OPTIMIZATION V8_INTERNAL "18SharedFunctionInfo19DisableOptimizationE"
 
+#define FIRST_TO_VALIDATE_AHEAD 11 /* the major version of V8 */
+
 static int study_ignition(struct v8_build *build)
 {
 	static const char *const new_bytecode[] = {
@@ -182,6 +184,8 @@ static int hook_wasm_entry(struct v8_build *build, const char *prefix, enum v8_w
 	ARRAY_FREE(&facts.all);
 	layout->body_is_fourth = strstr(function->name, "16WireBytesStorageE");
 	layout->body_is_indirect = strstr(function->name, "19WasmCompilationDataE");
+	v8_hook(build, V8_INTERNAL "4wasm10WasmEngine16FreeNativeModuleE", 0, SITE_ESSENTIAL,
+		V8_HOOK_WASM_MODULE_FREED, 0);
 	if (v8_hook(build, V8_INTERNAL "4wasm19WasmCompilationUnit18ExecuteCompilationE",
 		    KEEP_ARG(2), SITE_ESSENTIAL, V8_HOOK_WASM_UNIT, 0))
 		return -ENOENT;
@@ -202,6 +206,9 @@ static int study_wasm_turbofan(struct v8_build *build)
 	int error = hook_wasm_entry(build, V8_COMPILER "30ExecuteTurbofanWasmCompilationE",
 				    V8_WASM_ENTRY_TURBOFAN, SITE_ESSENTIAL);
 
+	/* Node 18 finds a body invalid as it builds the graph, before there is a ZoneStats. */
+	if (build->major < FIRST_TO_VALIDATE_AHEAD)
+		v8_hook(build, TURBOFAN_INFO "D", 0, SITE_ESSENTIAL, V8_HOOK_WASM_LEFT, 0);
 	if (!symbols_find(&build->symbols, turboshaft))
 		turboshaft = V8_COMPILER "10turboshaft32ExecuteTurboshaftWasmCompilationE";
 	return hook_wasm_entry(build, turboshaft, V8_WASM_ENTRY_TURBOSHAFT, SITE_ESSENTIAL) ? error

@@ -21,6 +21,7 @@
 	V8_INTERNAL_CONST "6maglev20MaglevCompilationJob", \
 	V8_INTERNAL_CONST "24OptimizedCompilationInfo12GetDebugNameE", \
 	V8_MAGLEV_NAMESPACE "21MaglevCompilationInfoC", \
+	V8_INTERNAL "4wasm10WasmEngine16FreeNativeModuleE", \
 	V8_INTERNAL "4wasm19WasmCompilationUnit18ExecuteCompilationE", \
 	V8_INTERNAL "4wasm25ExecuteLiftoffCompilationE", \
 	V8_COMPILER "30ExecuteTurbofanWasmCompilationE", \

@@ -9,6 +9,7 @@
 #include "runtime/v8/derive.h"
 #include "runtime/v8/heap.h"
 #include "runtime/v8/phases.h"
+#include "runtime/v8/threads.h"
 #include "runtime/v8/tiers.h"
 #include "runtime/v8/zones.h"
 #include "v8.skel.h"
@@ -138,6 +139,7 @@ static int plan(struct subject *subject, struct runtime_file *file)
 	state->build = build;
 	state->scripts =
 		(struct v8_scripts){.subject = subject, .image = file->image, .bias = file->bias};
+	v8_pool_find(&state->pool, subject->process);
 	subject->state = state;
 	return 0;
 }
@@ -149,6 +151,7 @@ static void close_subject(struct subject *subject)
 	if (state) {
 		v8_scripts_free(&state->scripts);
 		wasm_modules_free(&state->wasm_modules);
+		ARRAY_FREE(&state->pool.all);
 	}
 	free(state);
 }
@@ -191,15 +194,6 @@ static void resolve(struct subject *subject, enum name_kind kind, uint64_t id)
 		names_put_text(subject->names, kind, id, text, strlen(text));
 }
 
-/* Before Node 24 a worker's thread has the same name as V8's own, and so counts as a helper. */
-static enum thread_role thread_role(const struct subject *subject, int tid, const char *name)
-{
-	if (tid == subject->process->pid || !strcmp(name, "WorkerThread") ||
-	    !strcmp(name, "libuv-worker"))
-		return THREAD_APPLICATION;
-	return THREAD_HELPER;
-}
-
 const struct runtime v8_runtime = {
 	.name = "v8",
 	.reader = v8_bpf__elf_bytes,
@@ -210,5 +204,5 @@ const struct runtime v8_runtime = {
 	.receive = receive,
 	.resolve = resolve,
 	.inspect = v8_zones_inspect,
-	.thread_role = thread_role,
+	.thread_role = v8_thread_role,
 };

@@ -74,6 +74,8 @@ static void read_name_section(struct wasm_module *module, const struct process *
 {
 	struct cursor section = {.left = MIN(size, NAME_SECTION_LIMIT)};
 
+	module->checked_address = address;
+	module->checked_size = section.left;
 	section.at = module->section = must_alloc(section.left);
 	if (process_read(process, address, module->section, section.left))
 		return;
@@ -128,6 +130,7 @@ static uint32_t checksum(const struct process *process, uint64_t address, size_t
 {
 	uint8_t bytes[CHECKSUM_BYTES];
 
+	size = MIN(size, sizeof(bytes));
 	return process_read(process, address, bytes, size) ? 0 : crc32(0, bytes, size);
 }
 
@@ -139,31 +142,70 @@ static void module_clear(struct wasm_module *module)
 	*module = (struct wasm_module){0};
 }
 
+static void module_read(struct wasm_module *module, const struct process *process)
+{
+	uint64_t own_bytes = walk_sections(module, process);
+
+	if (!module->section) {
+		module->checked_address = module->address;
+		module->checked_size = MIN(own_bytes, CHECKSUM_BYTES);
+	}
+	module->checksum = checksum(process, module->checked_address, module->checked_size);
+	if (!module->label)
+		module->label =
+			must_format("wasm://%08x", checksum(process, module->address, own_bytes) ^
+							   (uint32_t)own_bytes);
+}
+
+static bool holds(const struct process *process, uint64_t address, uint64_t expected)
+{
+	uint64_t word;
+
+	return !process_read(process, address, &word, sizeof(word)) && word == expected;
+}
+
+static bool is_in_place(const struct process *process, const struct v8_wasm_message *message)
+{
+	return holds(process, message->module, V8_WASM_MAGIC) &&
+	       holds(process, message->sample_address, message->sample);
+}
+
+/* It is if no module has been freed since it was last seen, or if it still looks the same. */
+static bool is_meant(const struct wasm_module *module, const struct process *process,
+		     const struct v8_wasm_message *message)
+{
+	return module->address == message->module &&
+	       (module->modules_freed == message->modules_freed ||
+		(is_in_place(process, message) &&
+		 checksum(process, module->checked_address, module->checked_size) ==
+			 module->checksum));
+}
+
 /* NULL if its bytes are gone. */
 static const struct wasm_module *find_module(struct wasm_modules *modules,
-					     const struct process *process, uint64_t address)
+					     const struct process *process,
+					     const struct v8_wasm_message *message)
 {
 	struct wasm_module *module;
-	uint64_t magic = 0, own_bytes;
 
-	process_read(process, address, &magic, sizeof(magic));
-	for (module = modules->kept; module < modules->kept + WASM_MODULES_KEPT; module++)
-		if (module->address == address &&
-		    (magic != V8_WASM_MAGIC ||
-		     checksum(process, address, module->checked_size) == module->checksum))
+	for (module = modules->kept; module < modules->kept + WASM_MODULES_KEPT; module++) {
+		if (is_meant(module, process, message)) {
+			module->modules_freed = message->modules_freed;
 			return module;
-	if (magic != V8_WASM_MAGIC)
+		}
+	}
+	if (!is_in_place(process, message))
 		return NULL;
 
 	module = &modules->kept[modules->next++ % WASM_MODULES_KEPT];
 	module_clear(module);
-	module->address = address;
-	own_bytes = walk_sections(module, process);
-	module->checked_size = MIN(own_bytes, CHECKSUM_BYTES);
-	module->checksum = checksum(process, address, module->checked_size);
-	if (!module->label)
-		module->label = must_format("wasm://%08x", module->checksum ^ (uint32_t)own_bytes);
-	return module;
+	module->address = message->module;
+	module->modules_freed = message->modules_freed;
+	module_read(module, process);
+	if (is_in_place(process, message))
+		return module;
+	module_clear(module);
+	return NULL;
 }
 
 static int compare_index(const void *index, const void *name)
@@ -177,7 +219,7 @@ void wasm_name_function(struct wasm_modules *modules, struct subject *subject, u
 			const struct v8_wasm_message *message)
 {
 	const struct wasm_module *module =
-		message->module ? find_module(modules, subject->process, message->module) : NULL;
+		message->module ? find_module(modules, subject->process, message) : NULL;
 	const struct wasm_name *known = NULL;
 	char name[NAME_LIMIT + 1];
 

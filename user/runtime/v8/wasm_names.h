@@ -15,7 +15,10 @@ struct wasm_name {
 
 struct wasm_module {
 	uint64_t address;
-	uint32_t checksum; /* of its first bytes, to tell it from a later one at its address */
+	uint32_t modules_freed; /* as of its last message */
+	uint32_t checksum; /* of the start of its names or else of itself, to tell it from a later
+			      one */
+	uint64_t checked_address;
 	uint32_t checked_size;
 	char *label;
 	uint8_t *section;
