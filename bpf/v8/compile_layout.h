@@ -143,23 +143,10 @@ struct v8_compile_layout {
 	__u16 generator_buffer; /* the same, from the start of a CodeGenerator */
 
 	__u32 wasm_modules_freed; /* a new module may have the very addresses of such a one */
-	__u32 failed;		  /* a bit for each enum v8_check */
 	__u64 phase_names;
 	__u32 phases[V8_PHASE_LIMIT]; /* sorted, and filled up with ones */
 };
 
-/* What the reader proves on live data. It stops reading what has failed, and sends a message. */
-enum v8_check {
-	V8_CHECK_MAGLEV_JOB,
-	V8_CHECK_TURBOFAN_JOB,
-	V8_CHECK_WASM_BODY,
-	V8_CHECK_ZONES,
-	V8_CHECK_ASSEMBLER,
-	V8_CHECK_DEOPT,
-	V8_CHECK_COUNT,
-};
-
-#define V8_MESSAGE_FAILED_CHECK NAME_PRIVATE /* its id is the check */
 #define V8_MESSAGE_WASM_FUNCTION (NAME_PRIVATE + 1)
 
 #define V8_WASM_MAGIC 0x000000016d736100ULL

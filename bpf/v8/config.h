@@ -45,8 +45,24 @@ enum v8_hook {
 	V8_HOOK_FIRST_DEOPT = 128,
 };
 
+/* What the reader proves on live data. It stops reading what has failed, and sends a message. */
+enum v8_check {
+	V8_CHECK_MAGLEV_JOB,
+	V8_CHECK_TURBOFAN_JOB,
+	V8_CHECK_WASM_BODY,
+	V8_CHECK_ZONES,
+	V8_CHECK_ASSEMBLER,
+	V8_CHECK_DEOPT,
+	V8_CHECK_HEAP,
+	V8_CHECK_COUNT,
+};
+
+#define V8_MESSAGE_FAILED_CHECK NAME_PRIVATE /* its id is the check */
+
 struct reader_config {
 	__u64 bias;
+	__u32 failed; /* a bit for each check */
+	__s16 trust[V8_CHECK_COUNT];
 	struct v8_compile_layout compile;
 	struct v8_heap_layout heap;
 	struct v8_deopt_layout deopt;

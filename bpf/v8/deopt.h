@@ -13,7 +13,6 @@
 
 #include "bpf/totals.h"
 #include "bpf/v8/invalidation.h"
-#include "bpf/v8/target.h"
 
 /*
  * The four records of an exit. V8 writes them backwards. Their modes have other numbers in each
@@ -95,8 +94,7 @@ static __always_inline void v8_exit_find(struct hit *hit, const struct reader_co
 	bpf_loop(V8_RELOCATION_STEPS, v8_exit_step, &loop, 0);
 }
 
-/* Adds the frame at `position` and `inlining`, and moves those to its caller. True if it has one.
- */
+/* Adds the frame at `position` and `inlining`, and moves those to its caller, if it has one. */
 VERIFIED_ONCE int v8_frame_add(struct hit *hit, const struct v8_deopt_layout *layout, __u64 data,
 			       __u64 sfi)
 {
@@ -174,7 +172,8 @@ VERIFIED_ONCE int v8_deopt(struct hit *hit, struct reader_config *config, __u64 
 		return 0;
 	layout = &config->deopt;
 	own = &hit->own.deopt;
-	sfi = v8_function_sfi(hit, v8_pointer_at(deoptimizer + layout->function));
+	sfi = v8_field(NULL, v8_pointer_at(deoptimizer + layout->function),
+		       config->heap.function_sfi);
 	code = v8_pointer_at(deoptimizer + layout->function + 8);
 	data = v8_field(NULL, code, layout->code_data);
 	named = v8_item(layout, data, layout->function_index);
@@ -185,6 +184,7 @@ VERIFIED_ONCE int v8_deopt(struct hit *hit, struct reader_config *config, __u64 
 	/* The proof of the layout: the code's data and the Deoptimizer name the same function. */
 	if (named != sfi && v8_field(NULL, named, V8_WRAPPED) != sfi)
 		return v8_check_fails(hit, config, V8_CHECK_DEOPT);
+	v8_check_passes(config, V8_CHECK_DEOPT);
 
 	own->site.reason = V8_NO_REASON;
 	own->site.frame_count = 0;

@@ -8,6 +8,7 @@
 #ifndef JITSNOOP_V8_HEAP_H
 #define JITSNOOP_V8_HEAP_H
 
+#include "bpf/v8/checks.h"
 #include "bpf/v8/strings.h"
 
 /* A ScopeInfo's flags say which of its optional fields it has. */
@@ -21,21 +22,6 @@
 #define V8_DEBUG_INFO_SCRIPT 0x18
 
 #define V8_EVAL_DEPTH 4
-
-static __always_inline bool v8_is_sfi(const struct hit *hit, __u64 tagged)
-{
-	struct reader_config *config = hit_config(hit);
-
-	return config && config->heap.sfi_type &&
-	       v8_type(NULL, &config->heap, tagged) == config->heap.sfi_type;
-}
-
-static __always_inline __u64 v8_function_sfi(const struct hit *hit, __u64 js_function)
-{
-	struct reader_config *config = hit_config(hit);
-
-	return config ? v8_field(NULL, js_function, config->heap.function_sfi) : 0;
-}
 
 /* The Script that an SFI's script field leads to, or 0. */
 VERIFIED_ONCE __u64 v8_script_behind(const struct v8_heap_layout *layout, __u64 field)
@@ -137,7 +123,7 @@ static __always_inline __u64 v8_script_id(struct hit *hit, const struct v8_heap_
 	return id;
 }
 
-/* Appends the name that a function's ScopeInfo holds, and returns where the function starts. */
+/* Appends the name in a function's ScopeInfo. Returns where it starts, or -1 for nonsense. */
 static __always_inline __s32 v8_scope_describe(struct hit *hit, const struct v8_heap_layout *layout,
 					       __u64 scope)
 {
@@ -154,7 +140,10 @@ static __always_inline __s32 v8_scope_describe(struct hit *hit, const struct v8_
 	if (flags & V8_SCOPE_HAS_CLASS_VARIABLE)
 		at += 8;
 	if (flags & V8_SCOPE_HAS_NAME) {
-		length = v8_string_append(hit, v8_field(NULL, scope, at), V8_FUNCTION_NAME_LIMIT);
+		word = v8_field(NULL, scope, at);
+		length = v8_string_append(hit, word, V8_FUNCTION_NAME_LIMIT);
+		if (!length && word && v8_type(NULL, layout, word) >= V8_FIRST_NONSTRING_TYPE)
+			return -1;
 		at += 16;
 	}
 	if (flags & V8_SCOPE_HAS_INFERRED_NAME) {
@@ -163,11 +152,7 @@ static __always_inline __s32 v8_scope_describe(struct hit *hit, const struct v8_
 		at += 8;
 	}
 	word = v8_field(NULL, scope, layout->scope_position ? layout->scope_position : at);
-	if ((__u32)word) {
-		hit_lost(hit, LOST_FAILED_CHECK);
-		hit->own.heap.size = 0;
-	}
-	return V8_SMI(word);
+	return (__u32)word ? -1 : V8_SMI(word);
 }
 
 /* A field of the SFI that was read last. */
@@ -176,29 +161,35 @@ static __always_inline __u64 v8_sfi_word(const struct v8_heap_thread *own, __u32
 	return own->sfi[offset / 8 % V8_SFI_WORDS];
 }
 
-VERIFIED_ONCE int v8_function_describe(struct hit *hit, const struct v8_heap_layout *layout,
-				       __u64 id, bool top_level)
+VERIFIED_ONCE int v8_function_describe(struct hit *hit, struct reader_config *config, __u64 id,
+				       bool top_level)
 {
 	struct v8_function_message *message;
 	struct v8_heap_thread *own;
 	__u64 scope;
 
-	if (!hit || !layout)
+	if (!hit || !config)
 		return 0;
 	own = &hit->own.heap;
-	scope = v8_sfi_word(own, layout->sfi_scope);
+	scope = v8_sfi_word(own, config->heap.sfi_scope);
 	message = (struct v8_function_message *)hit->message.data;
 	*message = (struct v8_function_message){.sighting = own->sighting, .script = own->script};
 	own->size = sizeof(*message);
 	own->length = 0;
 	if (!top_level) {
-		/* A function that has never been compiled has no ScopeInfo, and so no place. */
-		if (v8_type(NULL, layout, scope) != layout->scope_type)
+		__u32 type = v8_type(NULL, &config->heap, scope);
+
+		/* A function that has never been compiled has a bare name or none, and no place. */
+		if (!scope || type < V8_FIRST_NONSTRING_TYPE)
 			return 0;
-		message->position = v8_scope_describe(hit, layout, scope);
+		message->position = type == config->heap.scope_type
+					    ? v8_scope_describe(hit, &config->heap, scope)
+					    : -1;
+		if (message->position < 0)
+			return v8_check_fails(hit, config, V8_CHECK_HEAP);
 		message->is_cut = own->copied < own->length;
 	}
-	return own->size && message_send(hit, NAME_FUNCTION, id, own->size);
+	return message_send(hit, NAME_FUNCTION, id, own->size);
 }
 
 /*
@@ -216,7 +207,7 @@ VERIFIED_ONCE __u64 v8_function_id(struct hit *hit, __u64 sfi)
 	if (!hit)
 		return 0;
 	config = hit_config(hit);
-	if (!config || !config->heap.sfi_type || !V8_IS_OBJECT(sfi))
+	if (!config || v8_has_failed(config, V8_CHECK_HEAP) || !V8_IS_OBJECT(sfi))
 		return 0;
 	layout = &config->heap;
 	own = &hit->own.heap;
@@ -236,7 +227,7 @@ VERIFIED_ONCE __u64 v8_function_id(struct hit *hit, __u64 sfi)
 	number = v8_sfi_word(own, layout->sfi_number) >> layout->sfi_number % 8 * 8;
 	id = id_mix(own->script, number);
 	if (name_is_new(hit, NAME_FUNCTION, id))
-		v8_function_describe(hit, layout, id, !number);
+		v8_function_describe(hit, config, id, !number);
 	return id;
 }
 

@@ -19,7 +19,7 @@
 /* Offsets, and instance types. */
 struct v8_heap_layout {
 	__u16 map_type;
-	__u16 sfi_type; /* 0 if the layout is unknown */
+	__u16 sfi_type;
 	__u16 scope_type;
 	__u16 script_type;
 	__u16 debug_info_type;
@@ -93,7 +93,7 @@ struct v8_script_message {
 struct v8_function_message {
 	struct v8_script_sighting sighting;
 	__u64 script;
-	__s32 position; /* in characters from the start of the source; negative if unknown */
+	__s32 position; /* in characters from the start of the source */
 	__u32 is_cut;	/* the name was too long, or of too many pieces */
 };
 

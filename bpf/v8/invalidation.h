@@ -67,7 +67,9 @@ VERIFIED_ONCE int v8_invalidate(struct hit *hit, __u64 code, __u32 cause)
 		return 0;
 	sfi = v8_item(&config->deopt, v8_field(NULL, code, config->deopt.code_data),
 		      config->deopt.function_index);
-	function = v8_function_id(hit, v8_is_sfi(hit, sfi) ? sfi : v8_field(NULL, sfi, V8_WRAPPED));
+	if (v8_type(NULL, &config->heap, sfi) != config->heap.sfi_type)
+		sfi = v8_field(NULL, sfi, V8_WRAPPED);
+	function = v8_function_id(hit, sfi);
 	if (function)
 		function_invalidate(hit, v8_code_tier(&config->deopt, code), function,
 				    V8_FIRST_CAUSE_ID + (__u8)cause);

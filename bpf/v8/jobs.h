@@ -60,14 +60,6 @@ VERIFIED_ONCE int v8_stage_end(struct hit *hit, struct reader_config *config,
 	return 0;
 }
 
-static __always_inline __u64 v8_job_sfi(struct hit *hit, const struct v8_job_layout *layout,
-					__u64 tier, __u64 info)
-{
-	__u64 object = v8_pointer_at(v8_pointer_at(info + layout->info_function));
-
-	return tier == V8_MAGLEV ? v8_function_sfi(hit, object) : object;
-}
-
 VERIFIED_ONCE int v8_job_begin(struct hit *hit, struct reader_config *config, __u64 tier, __u64 job)
 {
 	__u32 check = tier == V8_MAGLEV ? V8_CHECK_MAGLEV_JOB : V8_CHECK_TURBOFAN_JOB;
@@ -88,10 +80,14 @@ VERIFIED_ONCE int v8_job_begin(struct hit *hit, struct reader_config *config, __
 		    v8_job_timer(hit, config, V8_STAGE_FINALIZE))
 		return v8_check_fails(hit, config, check);
 
-	sfi = v8_job_sfi(hit, layout, tier, info);
+	sfi = v8_pointer_at(v8_pointer_at(info + layout->info_function));
+	if (tier == V8_MAGLEV)
+		sfi = v8_field(NULL, sfi, config->heap.function_sfi);
 	function = v8_function_id(hit, sfi);
-	if (!function && config->heap.sfi_type && !v8_is_sfi(hit, sfi))
+	if (!function && !v8_has_failed(config, V8_CHECK_HEAP) &&
+	    v8_type(NULL, &config->heap, sfi) != config->heap.sfi_type)
 		return v8_check_fails(hit, config, check);
+	v8_check_passes(config, check);
 
 	hit->own.compile.current = job + layout->zone_stats;
 	compile = compile_begin(hit, job + layout->zone_stats, tier, function,

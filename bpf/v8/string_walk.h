@@ -33,8 +33,10 @@ static __always_inline __u32 v8_type(const void *memory, const struct v8_heap_la
 				     __u64 object)
 {
 	__u64 map = V8_IS_OBJECT(object) ? v8_field(memory, object, 0) : 0;
+	/* 0 is the type of a string. The bit fields that follow it tell that from a failed read. */
+	__u64 fields = V8_IS_OBJECT(map) ? v8_field(memory, map, layout->map_type) : 0;
 
-	return V8_IS_OBJECT(map) ? v8_peek(memory, V8_FIELD(map, layout->map_type), 2) : V8_NO_TYPE;
+	return fields ? (__u16)fields : V8_NO_TYPE;
 }
 
 /* 0 for what is not a string. */

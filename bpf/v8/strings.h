@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Copies strings from V8's heap into the message, and hashes it. */
+/* Reads the target's memory, copies strings from V8's heap into the message, and hashes that. */
 #ifndef JITSNOOP_V8_STRINGS_H
 #define JITSNOOP_V8_STRINGS_H
 
 #include "bpf/messages.h"
+
+#define V8_READ(into, address) (!bpf_probe_read_user(into, sizeof(*(into)), (void *)(address)))
 
 static __always_inline __u64 v8_peek(const void *memory, __u64 address, __u32 size)
 {
@@ -12,6 +14,12 @@ static __always_inline __u64 v8_peek(const void *memory, __u64 address, __u32 si
 	(void)memory;
 	bpf_probe_read_user(&value, size, (void *)address);
 	return value;
+}
+
+/* 0 if it cannot be read. */
+static __always_inline __u64 v8_pointer_at(__u64 address)
+{
+	return v8_peek(NULL, address, sizeof(__u64));
 }
 
 #include "bpf/v8/string_walk.h"

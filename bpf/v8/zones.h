@@ -3,7 +3,9 @@
 #ifndef JITSNOOP_V8_ZONES_H
 #define JITSNOOP_V8_ZONES_H
 
-#include "bpf/v8/target.h"
+#include "bpf/v8/checks.h"
+#include "bpf/v8/compile.h"
+#include "bpf/v8/strings.h"
 
 /* The address of a compile's outer zone, or 0 if memory cannot be measured. */
 static __always_inline __u64 v8_outer_zone(const struct reader_config *config,

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 import v8_logs
-from harness import NODES, Process, Stat, each, record, row, run, runtime, subject
+from harness import NODES, Process, Stat, each, record, row, run, runtime, subject, wait_until
 from v8_logs import PROGRAMS
 
 RELEASES = ["node-debian"] + [f"node-{major}" for major in (18, 20, 22, 24, 26)]
@@ -128,6 +128,22 @@ def test_attaching_to_a_running_node(node):
     assert stat.target["phases"] == []
 
 
+@pytest.mark.parametrize("node", each(["node-debian", "node-22", "node-24"]))
+def test_a_busy_worker_is_the_application(node):
+    with Process(runtime(node), PROGRAMS / "busy_worker.js") as target:
+        target.wait_for("ready")
+
+        def ticks():
+            return int(open(f"/proc/{target.pid}/stat").read().rsplit(")")[-1].split()[11])
+        with Stat("-p", target.pid) as stat:
+            before = ticks()
+            wait_until(lambda: ticks() > before + 40, "the worker to spin")
+            stat.finish()
+    busiest = max(stat.target["threads"], key=lambda thread: thread["cpu_ns"])
+    assert busiest["tid"] != target.pid and busiest["role"] == "application"
+    assert "busy-thread" not in [finding["kind"] for finding in stat.recording["findings"]]
+
+
 @pytest.mark.parametrize("node", each(["node-machine", "node-18", "node-24"]))
 @pytest.mark.parametrize("in_environment", [False, True])
 def test_node_with_large_pages_is_unharmed(node, in_environment):
@@ -152,7 +168,7 @@ def test_a_stripped_build_is_reported_and_unharmed(tmp_path):
 
 
 def record_patched(folder, symbol, old, new):
-    """Runs Debian's Node on a copy of its library, with a change in a function it never calls."""
+    """Runs Debian's Node on a copy of its library, changed in a symbol that it never uses."""
     original = next((subject("node-debian") / "usr" / "lib").glob("*/libnode.so.*"))
     start = next(int(line.split()[0], 16) for line in run("nm", "-D", original).stdout.splitlines()
                  if symbol in line)
@@ -181,3 +197,14 @@ def test_a_wrong_offset_is_caught_on_live_data(tmp_path):
                             load_another)
     assert target["signals"]["compiles"].startswith("no turbofan")
     assert {tier["tier"] for tier in target["tiers"]} == {"ignition", "sparkplug"}
+
+
+@pytest.mark.parametrize("constant, old, new", [
+    ("TaggedSize", 8, 4), ("class_SeqOneByteString__chars__", 16, 24),  # refused at the attach
+    ("class_Map__instance_type__", 12, 14), ("scopeinfo_idx_first_vars", 3, 4)])
+def test_an_unknown_heap_keeps_its_timings_and_gets_no_names(constant, old, new, tmp_path):
+    target = record_patched(tmp_path, "v8dbg_" + constant, bytes([old]), bytes([new]))
+    assert target["signals"]["compiles"].startswith("no names of functions")
+    assert row(target["tiers"], tier="ignition")["compiles"] > 500
+    assert row(target["tiers"], tier="turbofan")["time_ns"]["sum"] > 0
+    assert not any(function["function"] for function in target["functions"])

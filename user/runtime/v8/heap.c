@@ -87,6 +87,12 @@ int v8_heap_study(struct v8_build *build)
 	if (heap.sfi_number >= V8_SFI_WORDS * WORD || heap.sfi_scope > sfi_flags ||
 	    heap.sfi_script > sfi_flags || heap.script_id + WORD != heap.script_caller)
 		return fail(-ENOTSUP, "this build of V8 lays out its functions in an unknown way");
+	/* The reader could not tell wrong characters from right ones. */
+	if (heap.string_characters != heap.string_length + sizeof(int32_t) ||
+	    heap.pair_first != heap.string_characters ||
+	    heap.pair_second != heap.pair_first + WORD ||
+	    heap.script_name != heap.script_source + WORD)
+		return fail(-ENOTSUP, "this build of V8 lays out its strings in an unknown way");
 	build->config.heap = heap;
 	return 0;
 }

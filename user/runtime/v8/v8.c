@@ -35,6 +35,8 @@ static const struct {
 	[V8_CHECK_ZONES] = {SIGNAL_MEMORY, "V8's zones are not laid out as derived"},
 	[V8_CHECK_ASSEMBLER] = {SIGNAL_CODE, "V8's assembler is not laid out as derived"},
 	[V8_CHECK_DEOPT] = {SIGNAL_DEOPTS, "V8's optimised code is not laid out as derived"},
+	[V8_CHECK_HEAP] = {SIGNAL_COMPILES,
+			   "no names of functions: V8's heap is not laid out as expected"},
 };
 
 static bool detect(struct image *image)
@@ -71,8 +73,10 @@ static int study(struct v8_build *build)
 	}
 	v8_phases_study(build);
 	error = v8_heap_study(build);
-	if (error)
+	if (error) {
+		build->config.failed |= 1U << V8_CHECK_HEAP;
 		v8_give_up(build, SIGNAL_COMPILES, "names of functions");
+	}
 	if (error || v8_deopt_study(build))
 		v8_give_up(build, SIGNAL_DEOPTS, "deopts");
 	return 0;
