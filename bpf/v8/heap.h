@@ -75,6 +75,7 @@ VERIFIED_ONCE __u64 v8_script_describe(struct hit *hit, const struct v8_heap_lay
 	message->column_offset = V8_SMI(v8_field(NULL, script, layout->script_name + 16));
 	own->size = sizeof(*message);
 	message->is_eval = v8_script_name_append(hit, layout, script);
+	message->is_cut = own->copied < own->length;
 	message->name_size = own->size - sizeof(*message);
 
 	source = v8_field(NULL, script, layout->script_source);

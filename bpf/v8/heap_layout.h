@@ -86,7 +86,8 @@ struct v8_script_message {
 	__s32 line_offset;
 	__s32 column_offset;
 	__u32 name_size;
-	__u32 is_eval; /* it has no name, and the one that follows is its caller's */
+	__u16 is_cut;
+	__u16 is_eval; /* it has no name, and the one that follows is its caller's */
 };
 
 /* The pieces of its name follow. */

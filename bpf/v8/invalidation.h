@@ -14,7 +14,7 @@
 #define V8_LIST_ITEMS 0x18
 #define V8_WRAPPED 8 /* what the wrapper of a Code or an SFI holds */
 #define V8_CODE_KIND_MASK 0xf
-#define V8_DEPENDENT_LIMIT 8192
+#define V8_DEPENDENT_LIMIT 65536
 
 #define V8_CAUSE_KIND (V8_MESSAGE_SCRIPT + 1)
 #define V8_CAUSE_COPIES 2 /* since any new name may push one out */

@@ -17,6 +17,7 @@ static __u64 v8_peek(const void *process, __u64 address, __u32 size)
 #include "bpf/v8/string_walk.h"
 
 #define WORD 8
+#define CUT_MARK "..."
 /* A source has been flattened: at worst it is a pair of a slice of a forwarded string. */
 #define SOURCE_STEPS 8
 /* From this many fixed fields on, a ScopeInfo has its position among them. */
@@ -134,12 +135,14 @@ size_t v8_pieces_decode(const uint8_t *pieces, size_t size, uint16_t *units)
 	return count;
 }
 
-char *v8_pieces_text(const uint8_t *pieces, size_t size)
+char *v8_pieces_text(const uint8_t *pieces, size_t size, bool is_cut)
 {
 	uint16_t *units = must_resize(NULL, size + 1, sizeof(*units));
-	char *text = must_resize(NULL, size + 1, UTF8_PER_UNIT);
+	char *text = must_resize(NULL, size + sizeof(CUT_MARK), UTF8_PER_UNIT);
+	char *end = units_to_utf8(text, units, v8_pieces_decode(pieces, size, units));
 
-	units_to_utf8(text, units, v8_pieces_decode(pieces, size, units));
+	if (is_cut)
+		memcpy(end, CUT_MARK, sizeof(CUT_MARK));
 	free(units);
 	return text;
 }

@@ -24,7 +24,7 @@ int v8_heap_find_source(const struct process *process, const struct v8_heap_layo
 
 /* The UTF-16 of a string in a message. `units` has room for `size`. Returns how many it got. */
 size_t v8_pieces_decode(const uint8_t *pieces, size_t size, uint16_t *units);
-/* The same in UTF-8. Free it. */
-char *v8_pieces_text(const uint8_t *pieces, size_t size);
+/* The same in UTF-8, with dots behind one that is cut. Free it. */
+char *v8_pieces_text(const uint8_t *pieces, size_t size, bool is_cut);
 
 #endif

@@ -248,8 +248,9 @@ static void script_find_lines(struct v8_scripts *scripts, struct script *script)
 /* The hash keeps two evals of one file apart, and is the same in the next run if they are short. */
 static char *script_name(const struct script *script, const uint8_t *pieces)
 {
-	char *name =
-		script->facts.name_size ? v8_pieces_text(pieces, script->facts.name_size) : NULL;
+	char *name = script->facts.name_size
+			     ? v8_pieces_text(pieces, script->facts.name_size, script->facts.is_cut)
+			     : NULL;
 	char *described;
 
 	if (!script->facts.is_eval)
@@ -373,13 +374,8 @@ void v8_function_receive(struct v8_scripts *scripts, uint64_t id, const void *da
 	if (size < sizeof(message))
 		return;
 	memcpy(&message, data, sizeof(message));
-	name = v8_pieces_text((const uint8_t *)data + sizeof(message), size - sizeof(message));
-	if (message.is_cut) {
-		char *start = name;
-
-		name = must_format("%s...", start);
-		free(start);
-	}
+	name = v8_pieces_text((const uint8_t *)data + sizeof(message), size - sizeof(message),
+			      message.is_cut);
 	place.function = name;
 	script = script_find(scripts, message.script);
 	if (script) {

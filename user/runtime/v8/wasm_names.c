@@ -65,7 +65,7 @@ static void parse_function_names(struct wasm_module *module, struct cursor names
 
 		if (name.left && (!known || module->functions.items[known - 1].index < index))
 			*ARRAY_ADD(&module->functions) =
-				(struct wasm_name){index, MIN(name.left, NAME_LIMIT), name.at};
+				(struct wasm_name){index, name.left, name.at};
 	}
 }
 
@@ -81,7 +81,8 @@ static void read_name_section(struct wasm_module *module, const struct process *
 		return;
 	while (section.left) {
 		uint32_t id = take_number(&section);
-		struct cursor content = take_sized(&section), name;
+		uint32_t length = take_number(&section); /* may pass what has been read */
+		struct cursor content = take(&section, MIN(length, section.left)), name;
 
 		if (id == FUNCTION_NAMES) {
 			parse_function_names(module, content);
@@ -221,13 +222,14 @@ void wasm_name_function(struct wasm_modules *modules, struct subject *subject, u
 	const struct wasm_module *module =
 		message->module ? find_module(modules, subject->process, message) : NULL;
 	const struct wasm_name *known = NULL;
-	char name[NAME_LIMIT + 1];
+	char name[NAME_LIMIT + sizeof("...")];
 
 	if (module && module->functions.count)
 		known = bsearch(&message->index, module->functions.items, module->functions.count,
 				sizeof(*known), compare_index);
 	if (known)
-		snprintf(name, sizeof(name), "%.*s", (int)known->length, known->text);
+		snprintf(name, sizeof(name), "%.*s%s", (int)MIN(known->length, NAME_LIMIT),
+			 known->text, known->length > NAME_LIMIT ? "..." : "");
 	else
 		snprintf(name, sizeof(name), "wasm-function[%u]", message->index);
 	names_put_function(
