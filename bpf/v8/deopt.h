@@ -148,7 +148,7 @@ VERIFIED_ONCE __u64 v8_site_id(struct hit *hit)
 	if (!hit)
 		return 0;
 	site = &hit->own.deopt.site;
-	id = id_mix(site->reason, site->cause << 1 | site->is_lazy);
+	id = id_mix(0, site->reason << 16 | site->cause << 8 | site->is_lazy);
 #pragma nounroll
 	for (__u32 i = 0; i < V8_FRAME_LIMIT && i < site->frame_count; i++)
 		id = id_mix(id_mix(id, site->frames[i].function), site->frames[i].position);

@@ -79,6 +79,8 @@ def test_each_sort_of_deopt_has_its_reason_and_frames(node):
         ("lazy", "marked due to eager deopt", 3, ("recursive",)),
         ("lazy", "dependent property cell changed", 1, ("relay", "readsGlobal")),
         ("lazy", "dependent field type constness changed", 1, ("callsMethod",)),
+        ("eager", "wrong call target", 1, ("dispatch",)),
+        ("lazy", "marked due to eager deopt", 1, ("dispatch",)),
     }
     assert row(target["functions"], function="outer", tier="turbofan")["deopts"] == 1
 

@@ -60,3 +60,12 @@ function again(depth, value) { return recursive(depth, value); }
 %NeverOptimizeFunction(again);
 optimize(recursive, 3, 1);
 recursive(3, 'text');
+
+// An eager and a lazy deopt at the very same call.
+function dispatch(callee, next) {
+  return callee(next) + 1; // dispatch
+}
+function reenter(next) { return next ? dispatch(next) : 0; }
+%NeverOptimizeFunction(reenter);
+optimize(dispatch, reenter);
+dispatch(reenter, () => 0);
