@@ -70,7 +70,7 @@ def test_every_bucket_edge_survives_jq(text, tmp_path):
     (lambda text: "", "it is empty"),
     (lambda text: " \n", "not a recording"),
     (lambda text: text[:len(text) // 2], "cut short"),
-    (lambda text: text + text[:1], "cut short"),
+    (lambda text: text + text[:1], "`head -n -1` keeps"),
     (lambda text: gzip.compress(text.encode())[:-9], "cut short"),
     (lambda text: "Compiling took 1 s\n", "not a recording"),
     (lambda text: '{"traceEvents": []}', "not a recording"),
@@ -85,6 +85,9 @@ def test_every_bucket_edge_survives_jq(text, tmp_path):
     (jq("del(.targets[0].functions[0].tier)"), 'has no "tier"'),
     (jq('.targets[0].comm = "x" * 5000000'), "limit of 4.00 MiB"),
     (jq("-c", '.targets = [range(20001) | {comm: "a", runtime: "b"}]'), "limit of 20,000"),
+    (jq('.targets[0].tiers = [range(257) | {tier: tostring}]'), "tiers in a process"),
+    (jq('.targets[0].phases = [range(8193) | {tier: "a", phase: tostring}]'), "limit of 8,192"),
+    (jq('.lost = ([range(100000) | {key: tostring, value: 1}] | from_entries)'), "limit of 256"),
 ])
 def test_a_bad_file_gets_one_clear_line(text, tmp_path, edit, words):
     result = report(tmp_path, edit(text), status=1)
@@ -102,6 +105,34 @@ def test_just_below_the_limits_it_loads(text, tmp_path):
     assert "xxxx" in report(tmp_path, long_name, "--format", "json", preexec_fn=capped).stdout
     many = jq("-c", '.targets = [range(20000) | {pid: (. + 1), comm: "a", runtime: "b"}]')(text)
     assert "20,000" in report(tmp_path, many, preexec_fn=capped).stdout
+    deep = text.replace("{", '{"mine":' + "[" * 1000 + "]" * 1000 + ",", 1)
+    assert report(tmp_path, deep, "--format", "json", preexec_fn=capped).stdout == text
+    wide = jq("-c", '''.targets[0] |= (.tiers = [range(256) | {tier: tostring}] | .phases = [
+        range(8192) | {tier: "0", phase: tostring, parent: (. + 1 | tostring), self_ns: 1}])''')(text)
+    assert "32 of 256" in report(tmp_path, wide, preexec_fn=capped).stdout
+    report(tmp_path, wide, "-o", tmp_path / "wide.pprof", preexec_fn=capped)
+
+
+def test_a_cost_that_is_unknown_stays_so(text, tmp_path):
+    unknown = jq("(.cost, .targets[].cost).estimated_ns = null")(text)
+    again = json.loads(report(tmp_path, unknown, "--format", "json").stdout)
+    assert again["cost"]["estimated_ns"] is again["targets"][0]["cost"]["estimated_ns"] is None
+    assert "took an unknown time" in report(tmp_path, unknown).stdout
+
+
+@pytest.mark.parametrize("words, start", [
+    ("a.JSON", b"{"), ("a.pb.gz", b"\x1f\x8b"), ("a.txt", b"Compiling"),
+    ("a.json --format text", b"Compiling")])
+def test_the_name_of_the_output_gives_the_format(text, tmp_path, words, start):
+    report(tmp_path, text, "-o", *words.split(), cwd=tmp_path)
+    assert (tmp_path / words.split()[0]).read_bytes().startswith(start)
+
+
+def test_a_finding_counts_for_its_own_host_alone(text, tmp_path):
+    healthy = jq(".targets[0].functions = []")(text)
+    (tmp_path / "healthy.json").write_bytes(healthy)
+    verdicts = report(tmp_path, text, tmp_path / "healthy.json").stdout.splitlines()[:2]
+    assert sorted("finding" in verdict for verdict in verdicts) == [False, True]
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):
@@ -211,8 +242,10 @@ def test_go_tool_pprof_reads_a_profile(text, tmp_path):
               for key in ("tiers", "phases", "code", "deopts")}
 
     def pprof(sample_type, *words):
-        return run("go", "tool", "pprof", f"-sample_index={sample_type}", *words, profile,
-                   env=os.environ | {"HOME": str(tmp_path)}).stdout
+        result = run("go", "tool", "pprof", f"-sample_index={sample_type}", *words, profile,
+                     env=os.environ | {"HOME": str(tmp_path)})
+        assert not result.stderr
+        return result.stdout
 
     def tiers(key):
         return sum(tier[key]["sum"] for tier in target["tiers"] if tier[key])

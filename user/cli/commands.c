@@ -23,7 +23,8 @@ static const struct command commands[] = {
 	 .least_files = 1, .most_files = SIZE_MAX},
 	{"diff", command_diff, "OLD NEW [--fail-over PERCENT]", "what moved between two recordings",
 	 "Lo", .least_files = 2, .most_files = 2},
-	{"list", command_list, "", "processes with a JIT, and what each can report", .takes = "c"},
+	{"list", command_list, "[--cgroup PATH]", "processes with a JIT, and what each can report",
+	 .takes = "c"},
 	{"doctor", command_doctor, "[-p PID]", "what works here, and how to mend what does not",
 	 .takes = "pv"},
 };
@@ -42,12 +43,10 @@ void print_help(const struct command *command)
 		printf("jitsnoop %s: %s\n\nUsage: jitsnoop %s %s\n", command->name,
 		       command->purpose, command->name, command->usage);
 	else
-		puts("jitsnoop: what a running JIT compiles, where its time and memory go, and why "
-		     "it "
+		puts("jitsnoop: what a running JIT compiles, what that costs, and why it "
 		     "deoptimises\n\nUsage:");
 	for (size_t i = 0; !command && i < COUNT_OF(commands); i++)
-		printf("  jitsnoop %-6s %s\n%18s%s\n", commands[i].name,
-		       *commands[i].usage ? commands[i].usage : "[--cgroup PATH]", "",
+		printf("  jitsnoop %-6s %s\n%18s%s\n", commands[i].name, commands[i].usage, "",
 		       commands[i].purpose);
 	if (!command || command->attaches)
 		puts("\nTARGET is -p PID[,PID...], --cgroup PATH, --all or -- COMMAND [ARG...]");

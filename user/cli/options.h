@@ -15,6 +15,7 @@ enum format {
 	FORMAT_TEXT,
 	FORMAT_JSON,
 	FORMAT_PPROF,
+	FORMAT_NOT_GIVEN, /* only while parsing */
 };
 
 struct options {
@@ -34,7 +35,7 @@ struct options {
 	bool verbose;
 	bool is_bare; /* no argument at all */
 
-	const char *listen; /* HOST:PORT, unchecked; NULL if not given */
+	const char *listen; /* HOST:PORT, unchecked */
 	double budget_percent;
 	bool public_snapshot;
 	double fail_over_percent; /* negative if not given */

@@ -101,6 +101,41 @@ int output_open(struct output *output, const char *path)
 	return error;
 }
 
+static int create_log(struct output *log)
+{
+	int fd = mkostemps(log->temporary, strlen(".log"), O_CLOEXEC | O_APPEND);
+
+	log->file = fd < 0 ? NULL : fdopen(fd, "a");
+	return log->file ? 0 : -1;
+}
+
+int output_open_log(struct output *log)
+{
+	const char *folder = getenv("TMPDIR");
+	int error;
+
+	folder = folder && *folder ? folder : "/tmp";
+	*log = (struct output){.temporary = must_format("%s/jitsnoop-XXXXXX.log", folder)};
+	error = as_caller(create_log, log);
+	if (!error)
+		return 0;
+	free(log->temporary);
+	return fail(error, "cannot create a log of the command's output in %s: %s; set TMPDIR",
+		    folder, strerror(-error));
+}
+
+void output_close_log(struct output *log)
+{
+	struct stat status;
+
+	if (fstat(fileno(log->file), &status) || status.st_size) {
+		fprintf(stderr, "The command's output is in %s\n", log->temporary);
+		free(log->temporary);
+		log->temporary = NULL;
+	}
+	output_discard(log);
+}
+
 static int rename_temporary(struct output *output)
 {
 	return rename(output->temporary, output->path);

@@ -10,7 +10,6 @@
 #include "target/system.h"
 #include "view/prometheus.h"
 
-#define DEFAULT_ADDRESS "127.0.0.1:9779"
 #define BUDGET_PERIOD_NS (250 * NS_PER_MS)
 #define HTTP_STATUS_FORBIDDEN 403
 
@@ -119,7 +118,7 @@ int command_serve(const struct options *options)
 	const struct session_setup setup = {
 		.listener = {.context = &serve, .on_exit = retire_target}};
 	struct listener listener;
-	int status = listener_open(&listener, options->listen ?: DEFAULT_ADDRESS);
+	int status = listener_open(&listener, options->listen);
 
 	if (status) {
 		print_failure();

@@ -15,11 +15,10 @@
 #define CLIENT_LIMIT 64
 #define CLIENT_TIMEOUT_SECONDS 30
 #define HEADERS_LIMIT 16384
-/* A reply is used again for this many times as long as it took, so clients get a fifth of our time.
- */
+/* A reply is kept for this many times as long as it took, so clients get a fifth of our time. */
 #define REUSE_FACTOR 4
 
-struct page {
+struct reply {
 	struct server *server;
 	const struct route *route;
 	int status;
@@ -37,7 +36,7 @@ struct client {
 struct server {
 	struct evhttp *http;
 	void *context;
-	ARRAY(struct page) pages;
+	ARRAY(struct reply) replies;
 	struct client *clients; /* oldest first */
 	size_t client_count;
 };
@@ -166,15 +165,15 @@ static void free_text(const void *text, size_t size, void *unused)
 
 static void expire(evutil_socket_t fd, short what, void *context)
 {
-	struct page *page = context;
+	struct reply *reply = context;
 
 	(void)fd, (void)what;
-	if (page->body)
-		evbuffer_free(page->body);
-	page->body = NULL;
+	if (reply->body)
+		evbuffer_free(reply->body);
+	reply->body = NULL;
 }
 
-static int render(struct page *page)
+static int render(struct reply *reply)
 {
 	uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
 	char *text = NULL;
@@ -184,40 +183,41 @@ static int render(struct page *page)
 
 	if (!body)
 		return -ENOMEM;
-	page->status = page->route->write(page->server->context, body);
-	if (fclose(body) || !(page->body = evbuffer_new())) {
+	reply->status = reply->route->write(reply->server->context, body);
+	if (fclose(body) || !(reply->body = evbuffer_new())) {
 		free(text);
 		return -ENOMEM;
 	}
-	evbuffer_add_reference(page->body, text, size, free_text, NULL);
+	evbuffer_add_reference(reply->body, text, size, free_text, NULL);
 	lifetime = timeval_of(REUSE_FACTOR * (clock_ns(CLOCK_MONOTONIC) - start_ns));
-	event_base_update_cache_time(event_get_base(page->expiry));
-	return evtimer_add(page->expiry, &lifetime);
+	event_base_update_cache_time(event_get_base(reply->expiry));
+	return evtimer_add(reply->expiry, &lifetime);
 }
 
-static void reply(struct evhttp_request *request, void *context)
+static void answer(struct evhttp_request *request, void *context)
 {
-	struct page *page = context;
+	struct reply *reply = context;
 
-	if (!page->body && render(page)) {
+	if (!reply->body && render(reply)) {
 		evhttp_send_error(request, HTTP_INTERNAL, NULL);
 		return;
 	}
 	evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
-			  page->status == HTTP_OK ? page->route->content_type : "text/plain");
+			  reply->status == HTTP_OK ? reply->route->content_type : "text/plain");
 	if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
 		evbuffer_add_buffer_reference(evhttp_request_get_output_buffer(request),
-					      page->body);
-	evhttp_send_reply(request, page->status, NULL, NULL);
+					      reply->body);
+	evhttp_send_reply(request, reply->status, NULL, NULL);
 }
 
-static int add_pages(struct server *server, struct event_base *events, const struct route *routes)
+static int add_replies(struct server *server, struct event_base *events, const struct route *routes)
 {
 	for (const struct route *route = routes; route->path; route++)
-		*ARRAY_ADD(&server->pages) = (struct page){.server = server, .route = route};
-	ARRAY_FOR_EACH(page, &server->pages) {
-		page->expiry = evtimer_new(events, expire, page);
-		if (!page->expiry || evhttp_set_cb(server->http, page->route->path, reply, page))
+		*ARRAY_ADD(&server->replies) = (struct reply){.server = server, .route = route};
+	ARRAY_FOR_EACH(reply, &server->replies) {
+		reply->expiry = evtimer_new(events, expire, reply);
+		if (!reply->expiry ||
+		    evhttp_set_cb(server->http, reply->route->path, answer, reply))
 			return -ENOMEM;
 	}
 	return 0;
@@ -230,7 +230,7 @@ int server_start(struct event_base *events, const struct listener *listener,
 
 	server->context = context;
 	server->http = evhttp_new(events);
-	if (!server->http || add_pages(server, events, routes) ||
+	if (!server->http || add_replies(server, events, routes) ||
 	    evhttp_accept_socket(server->http, listener->fd)) {
 		server_stop(server);
 		return fail(-ENOMEM, "cannot start the web server");
@@ -248,11 +248,11 @@ void server_stop(struct server *server)
 {
 	if (server->http)
 		evhttp_free(server->http);
-	ARRAY_FOR_EACH(page, &server->pages) {
-		expire(-1, 0, page);
-		if (page->expiry)
-			event_free(page->expiry);
+	ARRAY_FOR_EACH(reply, &server->replies) {
+		expire(-1, 0, reply);
+		if (reply->expiry)
+			event_free(reply->expiry);
 	}
-	ARRAY_FREE(&server->pages);
+	ARRAY_FREE(&server->replies);
 	free(server);
 }

@@ -1,16 +1,9 @@
 /* jitsnoop top: the live screen, and then the full report. */
-#include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "cli/output.h"
 #include "cli/session.h"
-#include "model/failure.h"
-#include "target/files.h"
 #include "target/system.h"
 #include "view/live/live.h"
 #include "view/live/terminal.h"
@@ -105,82 +98,39 @@ static int run_screen(struct top *top, uint64_t interval_ns)
 	return keyboard < 0 ? keyboard : 0;
 }
 
-static int watch(const struct options *options, struct output *output, int log,
-		 const char *log_path)
+/* `log` is all zeros unless there is a command. */
+static int watch(const struct options *options, const struct output *log)
 {
-	struct session_setup setup = {.command_output = log, .uses_intervals = true};
+	struct session_setup setup = {.command_output = log->file ? fileno(log->file) : 0,
+				      .uses_intervals = true};
 	struct top top = {0};
 	int error = session_open(options, &setup, &top.session);
 
 	if (error)
 		return print_failure();
 	live_init(&top.live);
-	top.live.log = log_path;
-	error = run_screen(&top, options->interval_ns ? options->interval_ns : NS_PER_SECOND);
+	top.live.log = log->temporary;
+	error = run_screen(&top, options->interval_ns);
 	if (!error) {
-		text_report(session_totals(top.session), output->file);
-		error = output_publish(output);
+		text_report(session_totals(top.session), stdout);
+		error = output_publish(&(struct output){.file = stdout});
 	}
 	return session_close(top.session, error ? print_failure() : EXIT_SUCCESS);
 }
 
-/* It belongs to the user who called sudo. */
-static int create_log(char *path)
+int command_top(const struct options *given)
 {
-	struct user caller, previous;
-	bool switches = user_behind_sudo(&caller);
-	int log = switches ? rights_assume(&caller, &previous) : 0;
-
-	if (!log) {
-		log = mkostemps(path, strlen(".log"), O_CLOEXEC | O_APPEND);
-		log = log < 0 ? -errno : log;
-		if (switches)
-			rights_restore(&previous);
-	}
-	if (log < 0)
-		return fail(log,
-			    "cannot create a log of the command's output like %s: %s; set TMPDIR",
-			    path, strerror(-log));
-	return log;
-}
-
-/* The log stays if there is something in it. */
-static int watch_with_log(const struct options *options, struct output *output)
-{
-	const char *folder = getenv("TMPDIR");
-	char *path = must_format("%s/jitsnoop-XXXXXX.log", folder && *folder ? folder : "/tmp");
-	int log = create_log(path), status;
-	struct stat written;
-
-	if (log < 0) {
-		free(path);
-		return print_failure();
-	}
-	status = watch(options, output, log, path);
-	if (!fstat(log, &written) && !written.st_size)
-		unlink(path);
-	else
-		fprintf(stderr, "The command's output is in %s\n", path);
-	close(log);
-	free(path);
-	return status;
-}
-
-int command_top(const struct options *options)
-{
-	struct options plain = *options;
-	struct output output;
+	struct options options = *given;
+	struct output log = {0};
 	int status;
 
-	if (!terminal_is_usable()) {
-		if (!plain.interval_ns)
-			plain.interval_ns = NS_PER_SECOND;
-		return command_stat(&plain);
-	}
-	if (output_open(&output, options->output))
+	options.interval_ns = given->interval_ns ?: NS_PER_SECOND;
+	if (!terminal_is_usable())
+		return command_stat(&options);
+	if (options.command && output_open_log(&log))
 		return print_failure();
-	status = options->command ? watch_with_log(options, &output)
-				  : watch(options, &output, 0, NULL);
-	output_discard(&output);
+	status = watch(&options, &log);
+	if (options.command)
+		output_close_log(&log);
 	return status;
 }

@@ -30,11 +30,10 @@ static void print_summary(const struct snapshot *totals, struct trace_counts cou
 	scope_init(&scope, totals, 0, false);
 	summary_signals(&page, &scope);
 	summary_losses(&page, totals);
-	page_line(&page, STYLE_PLAIN, "%s", "");
-	page_wrap(&page, 0, STYLE_PLAIN,
-		  "Wrote %s event%s to %s and dropped %s. Open it at https://ui.perfetto.dev",
-		  COUNT(counts.written), plural(counts.written), path ? path : "standard output",
-		  COUNT(counts.dropped));
+	page_paragraph(&page, STYLE_PLAIN,
+		       "Wrote %s event%s to %s and dropped %s. Open it at https://ui.perfetto.dev",
+		       COUNT(counts.written), plural(counts.written),
+		       strcmp(path, "-") ? path : "standard output", COUNT(counts.dropped));
 	page_print(&page, stderr);
 	page_free(&page);
 	scope_free(&scope);

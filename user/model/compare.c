@@ -36,7 +36,7 @@ struct key {
 /* Edits move lines and checkouts move folders, so a function is its name and its file's name. */
 static struct key key_of(const struct change *names)
 {
-	const struct place *at = names->at ? names->at->original ?: names->at : NULL;
+	const struct place *at = shown_place(names->at);
 
 	return (struct key){{names->group, names->parent, names->name,
 			     at ? function_name(names->at) : NULL,

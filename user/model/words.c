@@ -102,8 +102,7 @@ struct phrase location_phrase(const struct place *at, bool whole_path)
 	const char *path;
 
 	phrase.text[0] = '\0';
-	if (at && at->original)
-		at = at->original;
+	at = shown_place(at);
 	if (!at || !at->source || (!*at->source && !at->line))
 		return phrase;
 	path = path_to_show(at->source, whole_path);

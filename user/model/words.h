@@ -22,6 +22,12 @@ struct phrase place_phrase(const struct place *at, bool whole_path);
 /* As the runtime names it, whatever a source map says. */
 struct phrase generated_phrase(const struct place *at);
 
+/* Where a source map leads, or else the place itself, which may be NULL. */
+static inline const struct place *shown_place(const struct place *at)
+{
+	return at && at->original ? at->original : at;
+}
+
 /* The name in the original source, if a source map gives one. `at` may be NULL. */
 const char *function_name(const struct place *at);
 

@@ -182,22 +182,21 @@ struct curve {
 	uint64_t *points;
 };
 
-static bool is_running(const struct scope *scope)
-{
-	ARRAY_FOR_EACH(target, &scope->targets)
-		if (!(*target)->exited)
-			return true;
-	return false;
-}
-
 static struct curve make_curve(const struct scope *scope, int width)
 {
 	const struct snapshot *snapshot = scope->snapshot;
 	uint64_t last = (snapshot->start_ns + snapshot->duration_ns) / NS_PER_SECOND;
+	bool running = false;
 	struct curve curve;
 
+	/* Recordings that are added up may have gaps, which the duration leaves out. */
+	ARRAY_FOR_EACH(target, &scope->targets) {
+		running |= !(*target)->exited;
+		ARRAY_FOR_EACH(row, &(*target)->timeline)
+			last = MAX(last, row->second);
+	}
 	/* A second that has only begun would look like a fall. */
-	if (last > snapshot->start_ns / NS_PER_SECOND && is_running(scope))
+	if (last > snapshot->start_ns / NS_PER_SECOND && running)
 		last--;
 	curve.seconds = MIN(last - snapshot->start_ns / NS_PER_SECOND, TIMELINE_LIMIT - 1) + 1;
 	curve.first_second = last + 1 - curve.seconds;
@@ -221,7 +220,7 @@ void curve_draw(struct page *page, const struct scope *scope, int height)
 {
 	int room = MAX(1, drawing_width(page) - CURVE_LABEL_WIDTH);
 	struct curve curve = make_curve(scope, room);
-	size_t top = page->lines.count, stretch = MIN(room / curve.count, WIDEST_POINT);
+	size_t top = page->lines.count, repeat = MIN(room / curve.count, WIDEST_POINT);
 
 	if (height == 1) {
 		page_line(page, STYLE_STRONG, "Warm-up ");
@@ -236,9 +235,9 @@ void curve_draw(struct page *page, const struct scope *scope, int height)
 		int floor = (height - 1 - line) * EIGHTHS;
 
 		page_put(page, top + line, CURVE_LABEL_WIDTH - 1, STYLE_PLAIN, "|");
-		for (size_t i = 0; i < curve.count * stretch; i++) {
+		for (size_t i = 0; i < curve.count * repeat; i++) {
 			int level =
-				to_scale(curve.points[i / stretch], curve.peak, height * EIGHTHS);
+				to_scale(curve.points[i / repeat], curve.peak, height * EIGHTHS);
 
 			page_put(page, top + line, 0, STYLE_CHART, column_cell(level - floor));
 		}

@@ -5,6 +5,7 @@
 
 #include "model/compare.h"
 #include "model/words.h"
+#include "view/summary.h"
 #include "view/table.h"
 
 #define ROWS_PER_MEASURE 15
@@ -83,13 +84,14 @@ static void draw_subject(struct page *page, const struct comparison *comparison,
 			{.title = "CHANGE"},
 			{.title = "NOTE", .type = COLUMN_TEXT},
 		}};
-	size_t rows[MEASURE_COUNT] = {};
+	size_t rows[MEASURE_COUNT][2] =
+		{}; /* larger changes must not hide those that fail the gate */
 	size_t hidden = 0;
 
 	ARRAY_FOR_EACH(change, &comparison->changes) {
 		if (change->subject != subject)
 			continue;
-		if (rows[change->measure]++ < ROWS_PER_MEASURE)
+		if (rows[change->measure][over_limit(change, limit_percent)]++ < ROWS_PER_MEASURE)
 			add_row(&table, change, limit_percent);
 		else
 			hidden++;
@@ -104,27 +106,44 @@ static void draw_subject(struct page *page, const struct comparison *comparison,
 	table_clear(&table);
 }
 
-static bool has_finding(const struct snapshot *snapshot, const struct finding *wanted)
+static uint32_t finding_hash(const struct finding *finding)
 {
-	ARRAY_FOR_EACH(finding, &snapshot->findings)
+	return hash_text(hash_text(0, finding->kind), function_name(finding->at));
+}
+
+static bool has_finding(const struct snapshot *snapshot, const struct hash_index *index,
+			const struct finding *wanted)
+{
+	HASH_INDEX_FOR_EACH(position, index, finding_hash(wanted)) {
+		const struct finding *finding = &snapshot->findings.items[position];
+
 		if (same_text(finding->kind, wanted->kind) &&
 		    same_text(function_name(finding->at), function_name(wanted->at)))
 			return true;
+	}
 	return false;
 }
 
 static void draw_findings_only_in(struct page *page, const char *heading,
 				  const struct snapshot *snapshot, const struct snapshot *other)
 {
+	struct hash_index others = {};
+	size_t count = 0;
+
+	ARRAY_FOR_EACH(finding, &other->findings)
+		if (!has_finding(other, &others, finding))
+			hash_index_add(&others, finding_hash(finding),
+				       finding - other->findings.items);
 	ARRAY_FOR_EACH(finding, &snapshot->findings) {
-		if (has_finding(other, finding))
+		if (has_finding(other, &others, finding) || count++ >= ROWS_PER_MEASURE)
 			continue;
-		if (heading)
+		if (count == 1)
 			page_heading(page, "%s", heading);
-		heading = NULL;
-		page_line(page, STYLE_ALERT, "%s: ", finding->kind);
-		page_wrap(page, 2, STYLE_PLAIN, "%s", finding->message);
+		summary_finding(page, finding, snapshot->targets.count > 1);
 	}
+	if (count > ROWS_PER_MEASURE)
+		page_line(page, STYLE_PLAIN, "and %s more", COUNT(count - ROWS_PER_MEASURE));
+	hash_index_free(&others);
 }
 
 static bool ran_to_its_end(const struct snapshot *snapshot)
@@ -143,20 +162,22 @@ static void draw_caveats(struct page *page, const struct comparison *comparison,
 
 	for (int signal = 0; signal < SIGNAL_CODE; signal++)
 		if (!comparison->compared[signal])
-			page_line(page, STYLE_PLAIN,
-				  "Not compared, since one recording has less of it: %s.",
-				  signal_names[signal]);
+			page_paragraph(page, STYLE_PLAIN,
+				       "Not compared, since one recording has less of it: %s.",
+				       signal_names[signal]);
 	if (longer > shorter * UNEVEN_RATIO && !(ran_to_its_end(before) && ran_to_its_end(after)))
-		page_line(page, STYLE_ALERT,
-			  "The figures are totals, and OLD covers %s but NEW %s.",
-			  DURATION(before->duration_ns), DURATION(after->duration_ns));
+		page_paragraph(page, STYLE_ALERT,
+			       "The figures are totals, and OLD covers %s but NEW %s.",
+			       DURATION(before->duration_ns), DURATION(after->duration_ns));
 	if (MAX(comparison->stretch[0], comparison->stretch[1]) > UNEVEN_RATIO)
-		page_line(page, STYLE_PLAIN,
-			  "Waits for a CPU stretched times by %.1f in OLD and %.1f in NEW; that is "
-			  "allowed for.",
-			  comparison->stretch[0], comparison->stretch[1]);
+		page_paragraph(
+			page, STYLE_PLAIN,
+			"Waits for a CPU stretched times by %.1f in OLD and %.1f in NEW; that is "
+			"allowed for.",
+			comparison->stretch[0], comparison->stretch[1]);
 	if (before->lost.count || after->lost.count)
-		page_line(page, STYLE_ALERT, "Events were lost; `jitsnoop report` lists them.");
+		page_paragraph(page, STYLE_ALERT,
+			       "Events were lost; `jitsnoop report` lists them.");
 }
 
 size_t diff_print(const struct snapshot *before, const struct snapshot *after, double limit_percent,
@@ -173,11 +194,11 @@ size_t diff_print(const struct snapshot *before, const struct snapshot *after, d
 		over += over_limit(change, limit_percent);
 	}
 	if (grew || fell)
-		page_line(&page, STYLE_STRONG,
-			  "Beyond the noise between runs, %s figure%s grew and %s fell.",
-			  COUNT(grew), plural(grew), COUNT(fell));
+		page_paragraph(&page, STYLE_STRONG,
+			       "Beyond the noise between runs, %s figure%s grew and %s fell.",
+			       COUNT(grew), plural(grew), COUNT(fell));
 	else
-		page_line(&page, STYLE_STRONG, "Nothing moved beyond the noise between runs.");
+		page_paragraph(&page, STYLE_STRONG, "Nothing moved beyond the noise between runs.");
 	draw_caveats(&page, &comparison, before, after);
 	for (int subject = 0; subject < SUBJECT_COUNT; subject++)
 		draw_subject(&page, &comparison, subject, limit_percent);

@@ -99,6 +99,11 @@ void page_line(struct page *page, enum style style, const char *format, ...)
 	add_span(page, new_line(page), style, safe);
 }
 
+void page_break(struct page *page)
+{
+	new_line(page);
+}
+
 void page_append(struct page *page, enum style style, const char *format, ...)
 {
 	char *safe;

@@ -43,11 +43,15 @@ void page_free(struct page *page);
 
 /* Starts a line. */
 void page_line(struct page *page, enum style style, const char *format, ...) FORMAT_AT(3);
+/* Starts an empty line. */
+void page_break(struct page *page);
 /* Goes on in the last line. */
 void page_append(struct page *page, enum style style, const char *format, ...) FORMAT_AT(3);
 /* Likewise, but what does not fit goes on in further lines, after `indent` spaces. */
 void page_wrap(struct page *page, int indent, enum style style, const char *format, ...)
 	FORMAT_AT(4);
+/* Starts a line, and wraps it. */
+#define page_paragraph(page, style, ...) (page_break(page), page_wrap(page, 0, style, __VA_ARGS__))
 /* Goes on in any line, at `column` or else after what it holds. Adds the lines that are missing. */
 void page_put(struct page *page, size_t row, int column, enum style style, const char *text);
 /* Adds empty lines, or takes lines away. */

@@ -9,25 +9,65 @@ static void push(struct sample *sample, uint64_t location)
 	sample->locations[sample->depth++] = location;
 }
 
-static const struct phase_row *next_named(const struct target *target,
-					  const struct phase_row *child,
-					  const struct phase_row *after)
+static int compare_names(const struct phase_row *row, const char *tier, const char *phase)
+{
+	return strcmp(row->tier, tier) ?: strcmp(row->phase, phase);
+}
+
+static int by_name_then_slowest(const void *left, const void *right)
+{
+	const struct phase_row *a = left, *b = right;
+
+	return compare_names(a, b->tier, b->phase)
+		       ?: compare_figures(b->time_ns.sum, a->time_ns.sum);
+}
+
+/* The rows that may enclose `child`, one after the other. The phases are in the order above. */
+static const struct phase_row *next_parent(const struct target *target,
+					   const struct phase_row *child,
+					   const struct phase_row *after)
 {
 	const struct phase_row *end = ARRAY_END(&target->phases);
+	const struct phase_row *row = after ? after + 1 : target->phases.items;
 
-	for (const struct phase_row *row = after ? after + 1 : target->phases.items;
-	     child->parent && row < end; row++)
-		if (row != child && row->tier == child->tier && row->phase == child->parent)
-			return row;
-	return NULL;
+	if (!child->parent)
+		return NULL;
+	for (const struct phase_row *high = after ? row : end; row < high;) {
+		const struct phase_row *middle = row + (high - row) / 2;
+
+		if (compare_names(middle, child->tier, child->parent) < 0)
+			row = middle + 1;
+		else
+			high = middle;
+	}
+	row += row == child;
+	return row < end && !compare_names(row, child->tier, child->parent) ? row : NULL;
+}
+
+static bool is_on_stack(const struct phase_row *const *stack, size_t depth,
+			const struct phase_row *row)
+{
+	while (depth--)
+		if (stack[depth] == row)
+			return true;
+	return false;
 }
 
 /* The phase and those around it. Two places stay free, for a function and a tier. */
 static void push_phases(struct pprof *pprof, struct sample *sample, const struct target *target,
 			const struct phase_row *row)
 {
-	for (; row && sample->depth < PPROF_STACK_LIMIT - 2; row = next_named(target, row, NULL))
-		push(sample, pprof_name(pprof, row->phase));
+	const struct phase_row *stack[PPROF_STACK_LIMIT - 2];
+
+	for (size_t depth = 0; row && depth < COUNT_OF(stack);) {
+		const struct phase_row *child = stack[depth++] = row;
+
+		push(sample, pprof_name(pprof, child->phase));
+		/* Phases that call each other must not go round. */
+		row = next_parent(target, child, NULL);
+		while (row && is_on_stack(stack, depth, row))
+			row = next_parent(target, child, row);
+	}
 }
 
 /* A phase's bytes include those of the phases inside it, and pprof wants them without. */
@@ -41,7 +81,7 @@ static uint64_t *own_bytes_of_phases(const struct target *target)
 		const struct phase_row *parent = NULL;
 		uint64_t left = child->alloc_bytes.sum;
 
-		while (left && (parent = next_named(target, child, parent))) {
+		while (left && (parent = next_parent(target, child, parent))) {
 			uint64_t *bytes = &own[parent - target->phases.items];
 			uint64_t taken = left < *bytes ? left : *bytes;
 
@@ -129,15 +169,13 @@ static void write_unlisted(struct pprof *pprof, const struct target *target,
 	pprof_sample(pprof, &sample);
 }
 
-static void write_functions(struct pprof *pprof, const struct target *target)
+/* Takes the record runs off the target's functions. */
+static void write_functions(struct pprof *pprof, struct target *target)
 {
-	struct target rest;
-
 	ARRAY_FOR_EACH(tier, &target->tiers)
 		write_unlisted(pprof, target, tier);
-	target_copy(&rest, target);
-	write_record_runs(pprof, &rest);
-	ARRAY_FOR_EACH(row, &rest.functions) {
+	write_record_runs(pprof, target);
+	ARRAY_FOR_EACH(row, &target->functions) {
 		struct sample sample = {
 			.values[SAMPLE_COMPILE_TIME] = figure_or_zero(row->time_ns),
 			.values[SAMPLE_COMPILER_BYTES] = figure_or_zero(row->alloc_bytes),
@@ -147,7 +185,6 @@ static void write_functions(struct pprof *pprof, const struct target *target)
 		push(&sample, pprof_name(pprof, row->tier));
 		pprof_sample(pprof, &sample);
 	}
-	target_free(&rest);
 }
 
 static void write_deopts(struct pprof *pprof, const struct target *target)
@@ -183,11 +220,16 @@ int pprof_write(const struct snapshot *snapshot, FILE *file)
 	if (error)
 		return error;
 	ARRAY_FOR_EACH(target, &snapshot->targets) {
-		pprof_set_target(pprof, target);
-		write_functions(pprof, target);
-		write_phases(pprof, target);
-		write_deopts(pprof, target);
-		write_code(pprof, target);
+		struct target copy;
+
+		target_copy(&copy, target);
+		ARRAY_SORT(&copy.phases, by_name_then_slowest);
+		pprof_set_target(pprof, &copy);
+		write_functions(pprof, &copy);
+		write_phases(pprof, &copy);
+		write_deopts(pprof, &copy);
+		write_code(pprof, &copy);
+		target_free(&copy);
 	}
 	return pprof_close(pprof);
 }

@@ -72,6 +72,7 @@ static uint64_t string_index(struct pprof *pprof, const char *text)
 static void write_head(struct pprof *pprof, const struct snapshot *snapshot)
 {
 	Pprof__Profile piece = PPROF__PROFILE__INIT;
+	Pprof__Mapping binary = PPROF__MAPPING__INIT;
 	Pprof__ValueType types[SAMPLE_TYPE_COUNT];
 	Pprof__ValueType *list[SAMPLE_TYPE_COUNT];
 
@@ -82,6 +83,12 @@ static void write_head(struct pprof *pprof, const struct snapshot *snapshot)
 		types[i].unit = string_index(pprof, sample_types[i][1]);
 		list[i] = &types[i];
 	}
+	/* Without one, pprof complains that it has no binary to look names up in. */
+	binary.id = 1;
+	binary.file = string_index(pprof, "[jit]");
+	binary.has_functions = true;
+	piece.n_mappings = 1;
+	piece.mappings = (Pprof__Mapping *[]){&binary};
 	piece.n_sample_types = SAMPLE_TYPE_COUNT;
 	piece.sample_types = list;
 	piece.default_sample_type = types[SAMPLE_COMPILE_TIME].type;
@@ -181,7 +188,7 @@ uint64_t pprof_places(struct pprof *pprof, const struct place *const *places, si
 
 		list[i] = &lines[i];
 		set_line(pprof, list[i], anonymous ? SHORT_PLACE(at) : function_name(at),
-			 at && at->original ? at->original : at);
+			 shown_place(at));
 	}
 	location = write_location(pprof, list, count);
 	free(lines);

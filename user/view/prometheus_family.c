@@ -5,6 +5,7 @@
 
 #include "model/hash.h"
 #include "model/snapshot.h"
+#include "model/utf8.h"
 
 #define VALUE_LIMIT 128 /* bytes of a label's value */
 #define LABELS_SIZE (LABEL_LIMIT * (VALUE_LIMIT + 32))
@@ -23,7 +24,8 @@ struct series {
 	struct tally lasting;
 	struct tally passing;
 	struct tally written;
-	char labels[]; /* as written, so that names that read the same are one series */
+	bool takes_the_rest; /* so the series of its fixed labels are at their limit */
+	char labels[];	     /* as written, so that names that read the same are one series */
 };
 
 /* The text is valid UTF-8. Control characters become '?', since people read scrapes with curl. */
@@ -32,7 +34,7 @@ static char *append_value(char *end, const char *text)
 	const char *limit = end + VALUE_LIMIT;
 
 	for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-		bool starts_character = (*at & 0xc0) != 0x80;
+		bool starts_character = !utf8_continues((char)*at);
 
 		if (starts_character && end >= limit)
 			break;
@@ -89,19 +91,30 @@ static bool has_room(const struct family *family, const char *labels, size_t fix
 	return count < family->metric->limit;
 }
 
+/* For labels that have no series yet. */
+static struct series *find_room(struct family *family, const struct sample *sample,
+				const char *labels)
+{
+	char rest_labels[LABELS_SIZE] = "";
+	size_t fixed_length = format_labels(rest_labels, family->metric, sample, true);
+	struct series *rest;
+
+	HASH_FIND_STR(family->series, rest_labels, rest);
+	if (!(rest && rest->takes_the_rest) && has_room(family, labels, fixed_length))
+		return add_series(family, labels);
+	rest = rest ?: add_series(family, rest_labels);
+	rest->takes_the_rest = true;
+	return rest;
+}
+
 static struct tally *tally_for(struct family *family, const struct sample *sample)
 {
 	char labels[LABELS_SIZE] = "";
-	size_t fixed_length = format_labels(labels, family->metric, sample, false);
 	struct series *series;
 
+	format_labels(labels, family->metric, sample, false);
 	HASH_FIND_STR(family->series, labels, series);
-	if (!series && !has_room(family, labels, fixed_length)) {
-		format_labels(labels, family->metric, sample, true);
-		HASH_FIND_STR(family->series, labels, series);
-	}
-	if (!series)
-		series = add_series(family, labels);
+	series = series ?: find_room(family, sample, labels);
 	return sample->lasting ? &series->lasting : &series->passing;
 }
 

@@ -87,9 +87,14 @@ static size_t text_fit(const char *safe, int width)
 	return measure(safe, width, &width);
 }
 
+const char *cut_mark(void)
+{
+	return locale_is_utf8() ? "…" : "~";
+}
+
 char *text_shorten(const char *safe, int width, bool cut_start)
 {
-	const char *mark = locale_is_utf8() ? "…" : "~";
+	const char *mark = cut_mark();
 	int excess = text_width(safe) - width;
 	const char *rest;
 

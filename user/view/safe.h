@@ -13,6 +13,8 @@ bool locale_is_utf8(void);
 /* A copy that is safe to print. Free it. The functions below take such text. */
 char *safe_text(const char *text);
 
+/* Stands where text is cut off. */
+const char *cut_mark(void);
 /* In terminal columns. */
 int text_width(const char *safe);
 /* A copy that fits in `width` columns, with a mark where its start or end is cut off. Free it. */

@@ -31,16 +31,16 @@ static const char *text_of(const struct sheet_column *column, const struct entry
 
 	if (column->unit == UNIT_TEXT) {
 		text = *(const char *const *)value_of(column, entry);
-		return text ? text : "";
+		return text ?: "";
 	}
 	at = place_of(column, entry);
 	if (column->unit == UNIT_FUNCTION || (at && column->unit == UNIT_PLACE))
 		return function_name(at);
 	if (at && column->unit == UNIT_LOCATION)
-		text = at->original ? at->original->source : at->source;
+		text = shown_place(at)->source;
 	else if (at && at->original)
 		text = at->source;
-	return text ? text : "";
+	return text ?: "";
 }
 
 /* What is not measured sorts below 0. */
@@ -159,11 +159,6 @@ void listing_free(struct listing *listing)
 	ARRAY_FREE(&listing->entries);
 }
 
-static int largest_first(uint64_t a, uint64_t b)
-{
-	return (a < b) - (a > b);
-}
-
 int listing_compare(const void *left, const void *right, void *context)
 {
 	const struct listing *listing = context;
@@ -173,11 +168,10 @@ int listing_compare(const void *left, const void *right, void *context)
 	if (column != NATURAL_ORDER && is_text(&listing->sheet->columns[column]))
 		order = a->key.text == b->key.text ? 0 : strcasecmp(a->key.text, b->key.text);
 	else if (column != NATURAL_ORDER)
-		order = largest_first(a->key.number, b->key.number);
+		order = compare_figures(b->key.number, a->key.number);
 	if (order)
 		return listing->query.reversed ? -order : order;
-	order = largest_first(a->weight, b->weight);
-	return order ? order : largest_first(a->id, b->id);
+	return compare_figures(b->weight, a->weight) ?: compare_figures(b->id, a->id);
 }
 
 /* Quickselect: afterwards no entry before `nth` belongs after one from `nth` on. */
@@ -276,7 +270,7 @@ void listing_add_cells(const struct listing *listing, const struct entry *entry,
 	char *cells[TABLE_COLUMN_LIMIT] = {0};
 
 	for (int i = 0; table->columns[i].title; i++)
-		if (columns[i].unit != UNIT_PID || listing->scope->targets.count > 1)
+		if (columns[i].unit != UNIT_PID || listing->scope->snapshot->targets.count > 1)
 			cells[i] = cell_of(&columns[i], entry);
 	table_add(table, (const char *const *)cells);
 	for (int i = 0; i < TABLE_COLUMN_LIMIT; i++)

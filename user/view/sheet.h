@@ -79,8 +79,7 @@ struct sheet {
 	int order;
 	bool is_tree; /* it lists its rows in order */
 	void (*list)(struct listing *listing);
-	/* These may be NULL. They add what the columns leave out; `height` is as in charts_draw().
-	 */
+	/* These add what the columns leave out, and may be NULL. For `height` see charts_draw(). */
 	void (*describe)(struct page *page, const struct entry *entry);
 	void (*draw_charts)(struct page *page, const struct entry *entry, int height);
 };
@@ -97,8 +96,7 @@ size_t listing_sort(struct listing *listing, size_t first, size_t count);
 /* The position that an entry has once all are sorted. False if there is none with this id. */
 bool listing_position(const struct listing *listing, uint64_t id, size_t *position);
 
-/* Makes an empty table fit for the sheet's rows. A table that has been so before keeps its widths.
- */
+/* Gives an empty table the sheet's columns. One that had them before keeps its widths. */
 void listing_set_columns(const struct listing *listing, struct table *table);
 void listing_add_cells(const struct listing *listing, const struct entry *entry,
 		       struct table *table);
@@ -109,10 +107,8 @@ void listing_describe(const struct listing *listing, const struct entry *entry, 
 void listing_preview(const struct listing *listing, const struct entry *entry, struct page *page,
 		     int height);
 
-/* Of an entry of the deopt sheet. */
-const struct deopt_row *deopt_of(const struct entry *entry);
-/* A line for each frame. */
-void frames_draw(struct page *page, const struct deopt_row *deopt, int indent);
+/* The first entries of a listing of deopts, which are in order, with a line for each frame. */
+void sites_draw(struct page *page, const struct listing *listing, size_t count);
 
 /* For the sheets. The id is mixed with the target's. */
 void listing_add(struct listing *listing, const struct target *target, const void *row, uint64_t id,

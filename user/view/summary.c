@@ -32,17 +32,17 @@ void summary_verdicts(struct page *page, const struct scope *scope, size_t limit
 	for (size_t i = 0; i < scope->targets.count && i < limit; i++) {
 		char *verdict = findings_verdict(scope->snapshot, scope->targets.items[i]);
 
-		page_set_height(page, page->lines.count + 1);
+		page_break(page);
 		name_if_several(page, scope, scope->targets.items[i]);
 		page_wrap(page, scope->targets.count > 1 ? 2 : 0, STYLE_STRONG, "%s", verdict);
 		free(verdict);
 	}
 }
 
-void summary_finding(struct page *page, const struct scope *scope, const struct finding *finding)
+void summary_finding(struct page *page, const struct finding *finding, bool with_pid)
 {
 	page_line(page, STYLE_ALERT, "%s", finding->kind);
-	if (scope->targets.count > 1 && finding->pid)
+	if (with_pid && finding->pid)
 		page_append(page, STYLE_PLAIN, " in %d", finding->pid);
 	page_append(page, STYLE_PLAIN, ": ");
 	page_wrap(page, 2, STYLE_PLAIN, "%s", finding->message);

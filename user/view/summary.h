@@ -7,7 +7,7 @@
 
 /* For the `limit` processes that used the most CPU. */
 void summary_verdicts(struct page *page, const struct scope *scope, size_t limit);
-void summary_finding(struct page *page, const struct scope *scope, const struct finding *finding);
+void summary_finding(struct page *page, const struct finding *finding, bool with_pid);
 /* What cannot be measured, and why. */
 void summary_signals(struct page *page, const struct scope *scope);
 void summary_code_caches(struct page *page, const struct scope *scope);

@@ -8,6 +8,7 @@
 #define GAP 2
 /* One long name must not push the next column of every row far away. */
 #define WIDEST_PADDED 100
+#define NARROWEST_TEXT 6
 
 static int column_count(const struct table *table)
 {
@@ -21,7 +22,7 @@ static int column_count(const struct table *table)
 void table_add(struct table *table, const char *const *cells)
 {
 	for (int i = 0, count = column_count(table); i < count; i++) {
-		char *cell = safe_text(cells[i] ? cells[i] : "");
+		char *cell = safe_text(cells[i] ?: "");
 
 		if (strcmp(cell, "-") != 0)
 			table->columns[i].widest = MAX(table->columns[i].widest, text_width(cell));
@@ -75,6 +76,22 @@ static int drop_columns(const struct table *table, int room, int *widths)
 	}
 }
 
+/* Where the columns that must stay do not fit, the widest texts give way. */
+static void squeeze(const struct table *table, int room, int *widths)
+{
+	for (; room < 0; room++) {
+		int *widest = NULL;
+
+		for (int i = 0; i < TABLE_COLUMN_LIMIT; i++)
+			if (table->columns[i].type != COLUMN_FIGURE &&
+			    widths[i] > (widest ? *widest : NARROWEST_TEXT))
+				widest = &widths[i];
+		if (!widest)
+			return;
+		(*widest)--;
+	}
+}
+
 static void lay_out(const struct table *table, int room, int *widths)
 {
 	int count = column_count(table), last = 0;
@@ -82,6 +99,7 @@ static void lay_out(const struct table *table, int room, int *widths)
 	for (int i = 0; i < count; i++)
 		widths[i] = least_width(table, &table->columns[i]);
 	room = drop_columns(table, room, widths);
+	squeeze(table, room, widths);
 	for (int i = 0; i < count; i++)
 		last = widths[i] ? i : last;
 	for (int before = 0; room > 0 && room != before;) {
@@ -96,17 +114,30 @@ static void lay_out(const struct table *table, int room, int *widths)
 	}
 }
 
+/* Cuts the start off, up to a whole package or folder if one ends in what is left. Free it. */
+static char *keep_end(const char *cell, int width, char separator)
+{
+	char *text = text_shorten(cell, width, true);
+	char *whole = text_width(cell) > width ? strchr(text, separator) : NULL;
+
+	if (whole && whole[1])
+		memmove(text + strlen(cut_mark()), whole + 1, strlen(whole));
+	return text;
+}
+
 /* Free the result. */
 static char *fit_cell(const struct column *column, const char *cell, int width)
 {
-	const char *place;
+	const char *place = strstr(cell, " (");
 	char *name, *text;
 
+	if (column->type == COLUMN_PATH)
+		return keep_end(cell, width, '/');
 	if (column->type != COLUMN_NAME || text_width(cell) <= width)
-		return text_shorten(cell, width, column->type == COLUMN_PATH);
-	place = strstr(cell, " (");
+		return text_shorten(cell, width, false);
 	name = must_format("%.*s", (int)(place ? (size_t)(place - cell) : strlen(cell)), cell);
-	text = text_shorten(name, width, strchr(name, '.') || strstr(name, "::"));
+	text = strchr(name, '.') || strstr(name, "::") ? keep_end(name, width, '.')
+						       : text_shorten(name, width, false);
 	free(name);
 	return text;
 }
@@ -135,7 +166,7 @@ static void draw_row(const struct table *table, struct page *page, const int *wi
 {
 	size_t row = page->lines.count;
 
-	page_set_height(page, row + 1);
+	page_break(page);
 	for (int i = 0; i < TABLE_COLUMN_LIMIT; i++) {
 		const struct column *column = &table->columns[i];
 

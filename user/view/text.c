@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "model/rows.h"
 #include "model/words.h"
 #include "view/chart.h"
 #include "view/sheet.h"
@@ -71,7 +72,7 @@ static void draw_findings(struct page *page, const struct scope *scope)
 
 	for (size_t i = 0; i < shown; i++) {
 		page_gap(page);
-		summary_finding(page, scope, listing.entries.items[i].row);
+		summary_finding(page, listing.entries.items[i].row, scope->targets.count > 1);
 	}
 	if (shown < listing.entries.count) {
 		page_gap(page);
@@ -132,34 +133,17 @@ static void draw_deopts(struct page *page, const struct scope *scope)
 {
 	struct listing listing;
 	size_t shown = list_first(&listing, &deopt_sheet, scope, DEOPT_LIMIT);
-	int width = shown ? (int)strlen(COUNT(deopt_of(listing.entries.items)->count)) + 2 : 0;
 
 	if (shown)
 		draw_heading(page, &listing, shown, "Deopts by site");
-	for (size_t i = 0; i < shown; i++) {
-		const struct deopt_row *deopt = deopt_of(&listing.entries.items[i]);
-
-		page_line(page, STYLE_PLAIN, "%*s  %-5s  ", width, COUNT(deopt->count),
-			  deopt_kind_names[deopt->kind]);
-		page_wrap(page, width + 9, STYLE_PLAIN, "%s%s", deopt->reason ? deopt->reason : "-",
-			  optional(", then ", deopt->action).text);
-		frames_draw(page, deopt, width + 11);
-	}
+	sites_draw(page, &listing, shown);
 	listing_free(&listing);
 }
 
-static bool has_timeline(const struct scope *scope)
+static bool has_rows(const struct scope *scope, int table)
 {
 	ARRAY_FOR_EACH(target, &scope->runtimes)
-		if ((*target)->timeline.count)
-			return true;
-	return false;
-}
-
-static bool has_code_tags(const struct scope *scope)
-{
-	ARRAY_FOR_EACH(target, &scope->runtimes)
-		if ((*target)->code.count)
+		if (rows_of(*target, &target_tables[table])->count)
 			return true;
 	return false;
 }
@@ -178,7 +162,7 @@ void text_report(const struct snapshot *snapshot, FILE *out)
 	if (scope.targets.count > 1)
 		draw_sheet(&page, &scope, &process_sheet, PROCESS_LIMIT,
 			   "Processes by compile time");
-	if (snapshot->duration_ns >= SHORTEST_CURVE_NS && has_timeline(&scope)) {
+	if (snapshot->duration_ns >= SHORTEST_CURVE_NS && has_rows(&scope, ROWS_TIMELINE)) {
 		page_gap(&page);
 		curve_draw(&page, &scope, CURVE_HEIGHT);
 	}
@@ -187,7 +171,7 @@ void text_report(const struct snapshot *snapshot, FILE *out)
 	draw_histograms(&page, &scope);
 	draw_sheet(&page, &scope, &function_sheet, FUNCTION_LIMIT, "Functions by compile time");
 	draw_deopts(&page, &scope);
-	if (has_code_tags(&scope))
+	if (has_rows(&scope, ROWS_CODE))
 		draw_sheet(&page, &scope, &code_sheet, CODE_LIMIT, "Code by tag");
 	page_gap(&page);
 	summary_code_caches(&page, &scope);

@@ -15,8 +15,7 @@
 #define PARSING_TIER "ignition"
 #define SLOW_PARSE_NS (3 * NS_PER_SECOND)
 
-/* With the header the compiler itself says "bailout". Stock runtimes also fail in order to retry.
- */
+/* With the header a failure is a bailout. Stock runtimes also fail in order to retry. */
 #define HEADER_RUNTIME "usdt"
 
 #define SPLIT_ADVICE "Split it into smaller functions, or let less be inlined into it."
@@ -34,8 +33,7 @@ static uint64_t usual_time_ns(const struct target *target, const char *tier)
 	return 0;
 }
 
-/* On a busy machine the limits grow by `stretch`: a compile that waits for a CPU is not at fault.
- */
+/* The limits grow by `stretch`: a compile that waits for a CPU is not at fault. */
 static bool is_slow(const struct target *target, double stretch, const char *tier, uint64_t time_ns)
 {
 	double own_ns = (double)figure_or_zero(time_ns) / stretch;

@@ -197,12 +197,12 @@ void find_throttled(const struct review *review)
 	    MIN(target->throttled_ns, compile_ns) < THROTTLED_NS)
 		return;
 	row = costliest(target, NULL);
-	review_report(review, row ? row->at : NULL,
-		      "The cgroup's CPU quota held its threads back for %s within %s, while "
-		      "compiles took "
-		      "%s.%s Raise the CPU limit, at least until the process is warm.",
-		      DURATION(target->throttled_ns), DURATION(target->watched_ns),
-		      DURATION(compile_ns), blame(row).text);
+	review_report(
+		review, row ? row->at : NULL,
+		"The cgroup's CPU quota held its threads back for %s within %s, while compiles "
+		"took %s.%s Raise the CPU limit, at least until the process is warm.",
+		DURATION(target->throttled_ns), DURATION(target->watched_ns), DURATION(compile_ns),
+		blame(row).text);
 }
 
 void find_code_cache_full(const struct review *review)
@@ -237,10 +237,8 @@ void find_busy_thread(const struct review *review)
 		return;
 	review_report(review, NULL,
 		      "Thread %d (%s) used %s of CPU in %s, but the compiles seen took %s. It may "
-		      "be %sin a "
-		      "compile that began before jitsnoop came, whose function and phase no probe "
-		      "can see. "
-		      "Look at its stack, or start the program under jitsnoop.",
+		      "be %sin a compile that began before jitsnoop came, whose function and phase "
+		      "no probe can see. Look at its stack, or start the program under jitsnoop.",
 		      thread->tid, thread->name, DURATION(thread->cpu_ns),
 		      DURATION(target->watched_ns), DURATION(compile_time_ns(target)),
 		      thread->role == THREAD_HELPER

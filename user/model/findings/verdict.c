@@ -60,8 +60,7 @@ static char *describe_share(const struct target *target, uint64_t compile_ns)
 static char *check_threads(const struct target *target, uint64_t compile_ns)
 {
 	const struct thread_row *busy = busy_thread(target, false);
-	/* All that is not known to be the application's: threads that have ended may have compiled.
-	 */
+	/* All that is not known to be the application's: a thread that ended may have compiled. */
 	uint64_t background_ns = target->cpu_ns - threads_cpu_ns(target, false);
 
 	if (!target->threads.count && background_ns > ROUNDING_NS)

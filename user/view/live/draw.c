@@ -17,7 +17,7 @@ static void draw_tabs(const struct live *live, struct page *page)
 {
 	bool narrow = page->width < 78;
 
-	page_set_height(page, page->lines.count + 1);
+	page_break(page);
 	for (int i = 0; i < SCREEN_COUNT; i++) {
 		const char *name = live->screens[i].sheet->name;
 

@@ -42,12 +42,18 @@ static void draw_title(const struct live *live, const struct scope *totals, stru
 	free(name);
 }
 
+/* An empty page that leaves room for the mark of a cut. */
+static struct page excerpt_for(const struct page *page)
+{
+	return (struct page){.width = MAX(page->width - 2, 1)};
+}
+
 /* Adds the first lines of `text`, marks the cut if there is one, and frees it. */
 static void add_excerpt(struct page *page, struct page *text, size_t lines)
 {
 	page_copy(page, text, 0, lines);
 	if (text->lines.count > lines)
-		page_append(page, STYLE_PLAIN, "%s", locale_is_utf8() ? " …" : " ~");
+		page_append(page, STYLE_PLAIN, " %s", cut_mark());
 	page_free(text);
 }
 
@@ -59,10 +65,9 @@ static void draw_findings(const struct scope *totals, struct page *page, size_t 
 	listing_init(&listing, &finding_sheet, totals, (struct query){.order = NATURAL_ORDER});
 	shown = listing_sort(&listing, 0, lines);
 	for (size_t i = 0; i < shown; i++) {
-		struct page text = {.width =
-					    MAX(page->width - 2, 1)}; /* leaves room for the mark */
+		struct page text = excerpt_for(page);
 
-		summary_finding(&text, totals, listing.entries.items[i].row);
+		summary_finding(&text, listing.entries.items[i].row, totals->targets.count > 1);
 		add_excerpt(page, &text, lines / shown + (i < lines % shown));
 	}
 	listing_free(&listing);
@@ -78,19 +83,24 @@ static uint64_t per_second(uint64_t count, uint64_t ns)
 static void draw_rates(const struct live *live, struct page *page)
 {
 	uint64_t compiles = 0, compile_ns = 0, deopts = UNMEASURED, in_flight = 0;
+	bool any = false;
 	uint64_t ns = live->interval->duration_ns;
 
 	ARRAY_FOR_EACH(target, &live->interval->targets) {
 		if (live->only && target->id != live->only)
 			continue;
-		ARRAY_FOR_EACH(tier, &target->tiers) {
+		any = true;
+		ARRAY_FOR_EACH(tier, &target->tiers)
 			compiles += tier->compiles;
-			compile_ns += tier->time_ns.sum;
-		}
+		compile_ns += target_compile_ns(target);
 		figure_add(&deopts, target_deopts(target));
 		in_flight += target->in_flight.count;
 	}
 	page_line(page, STYLE_STRONG, "Now ");
+	if (!any) {
+		page_append(page, STYLE_PLAIN, "exited");
+		return;
+	}
 	page_append(page, STYLE_PLAIN, "%s compiles/s taking %s/s, %s deopts/s, %s in flight",
 		    COUNT(per_second(compiles, ns)), DURATION(per_second(compile_ns, ns)),
 		    COUNT(per_second(deopts, ns)), COUNT(in_flight));
@@ -118,7 +128,7 @@ static void draw_longest_compile(const struct scope *totals, struct page *page)
 void live_draw_head(const struct live *live, const struct scope *totals, struct page *page,
 		    int height)
 {
-	struct page verdict = {.width = page->width};
+	struct page verdict = excerpt_for(page);
 
 	draw_title(live, totals, page);
 	if (live->mode == LIVE_DETAIL || live->mode == LIVE_HELP)

@@ -208,7 +208,7 @@ void live_draw_keys(const struct live *live, struct page *page)
 {
 	const struct screen *screen = &live->screens[live->current];
 
-	page_set_height(page, page->lines.count + 1);
+	page_break(page);
 	if (live->mode == LIVE_FILTER) {
 		name_key(page, "Enter", "keep");
 		name_key(page, "Esc", "clear");
@@ -265,8 +265,8 @@ void live_draw_help(const struct live *live, struct page *page)
 		if (column->drop != DETAIL_ONLY)
 			explain(page, column->title, column->meaning);
 	page_gap(page);
-	page_line(page, STYLE_PLAIN, "%s", "");
-	page_wrap(page, 0, STYLE_PLAIN,
-		  "\"-\" was not measured. A narrow terminal leaves columns out; the detail has "
-		  "all.");
+	page_paragraph(
+		page, STYLE_PLAIN,
+		"\"-\" was not measured. A narrow terminal leaves columns out; the detail has "
+		"all.");
 }

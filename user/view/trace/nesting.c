@@ -15,12 +15,12 @@ static int outermost_first(const void *left, const void *right)
 	return (a->arrival < b->arrival) - (a->arrival > b->arrival);
 }
 
-static uint64_t clamp(uint64_t ns, struct stretch bounds)
+static uint64_t clamp(uint64_t ns, struct period bounds)
 {
 	return MIN(MAX(ns, bounds.start_ns), bounds.end_ns);
 }
 
-static uint64_t middle(struct stretch slice)
+static uint64_t middle(struct period slice)
 {
 	return slice.start_ns + (slice.end_ns - slice.start_ns) / 2;
 }
@@ -29,19 +29,19 @@ static uint64_t middle(struct stretch slice)
  * Phases come in the order of their ends, which are certain. So a phase encloses the earlier ones
  * that lie mostly inside it and grows to hold them, and starts after the others.
  */
-void phases_nest(struct phase_slice *phases, size_t count, struct stretch bounds)
+void phases_nest(struct phase_slice *phases, size_t count, struct period bounds)
 {
-	ARRAY(struct stretch) outermost = {0};
-	struct stretch ends = bounds;
+	ARRAY(struct period) outermost = {0};
+	struct period ends = bounds;
 
 	for (size_t i = 0; i < count; i++) {
-		struct stretch *time = &phases[i].time;
+		struct period *time = &phases[i].time;
 
 		phases[i].arrival = i;
 		time->end_ns = ends.start_ns = clamp(time->end_ns, ends);
 		time->start_ns = MIN(clamp(time->start_ns, bounds), time->end_ns);
 		for (; outermost.count; outermost.count--) {
-			struct stretch earlier = outermost.items[outermost.count - 1];
+			struct period earlier = outermost.items[outermost.count - 1];
 
 			if (middle(earlier) < time->start_ns || earlier.end_ns <= time->start_ns) {
 				time->start_ns = MAX(time->start_ns, earlier.end_ns);
@@ -56,14 +56,14 @@ void phases_nest(struct phase_slice *phases, size_t count, struct stretch bounds
 		qsort(phases, count, sizeof(*phases), outermost_first);
 }
 
-static bool encloses(struct stretch outer, struct stretch inner)
+static bool encloses(struct period outer, struct period inner)
 {
 	return outer.start_ns <= inner.start_ns && inner.end_ns <= outer.end_ns;
 }
 
-bool track_has_room(const struct track *track, struct stretch slice)
+bool track_has_room(const struct track *track, struct period slice)
 {
-	for (const struct stretch *other = track->slices; other < track->slices + track->count;
+	for (const struct period *other = track->slices; other < track->slices + track->count;
 	     other++)
 		if (other->start_ns < slice.end_ns && slice.start_ns < other->end_ns &&
 		    !encloses(slice, *other))
@@ -73,16 +73,16 @@ bool track_has_room(const struct track *track, struct stretch slice)
 
 uint64_t track_nearest_start(const struct track *track, uint64_t ns)
 {
-	for (const struct stretch *slice = track->slices; slice < track->slices + track->count;
+	for (const struct period *slice = track->slices; slice < track->slices + track->count;
 	     slice++)
 		if (slice->start_ns < ns && ns < slice->end_ns)
 			return ns < middle(*slice) ? slice->start_ns : slice->end_ns;
 	return ns;
 }
 
-void track_add(struct track *track, struct stretch slice)
+void track_add(struct track *track, struct period slice)
 {
-	struct stretch *slices = track->slices;
+	struct period *slices = track->slices;
 	int kept = 0;
 
 	for (int i = 0; i < track->count; i++)

@@ -8,13 +8,13 @@
 
 #define TRACK_MEMORY 64
 
-struct stretch {
+struct period {
 	uint64_t start_ns;
 	uint64_t end_ns;
 };
 
 struct phase_slice {
-	struct stretch time;
+	struct period time;
 	size_t arrival;
 	json_t *name;
 	uint64_t alloc_bytes;
@@ -23,7 +23,7 @@ struct phase_slice {
 
 /* The outermost slices that a track has had, with the oldest run together. */
 struct track {
-	struct stretch slices[TRACK_MEMORY];
+	struct period slices[TRACK_MEMORY];
 	int count;
 };
 
@@ -31,12 +31,12 @@ struct track {
  * Sorts the phases of one compile, enclosing ones first, and trims them so that they nest inside
  * `bounds`. A runtime that times its own phases uses another clock, so they may overlap a little.
  */
-void phases_nest(struct phase_slice *phases, size_t count, struct stretch bounds);
+void phases_nest(struct phase_slice *phases, size_t count, struct period bounds);
 
 /* True if each slice of the track is either inside this one or apart from it. */
-bool track_has_room(const struct track *track, struct stretch slice);
+bool track_has_room(const struct track *track, struct period slice);
 /* The time nearest to `ns` that is not inside a slice of the track. */
 uint64_t track_nearest_start(const struct track *track, uint64_t ns);
-void track_add(struct track *track, struct stretch slice);
+void track_add(struct track *track, struct period slice);
 
 #endif

@@ -25,8 +25,11 @@
 /* Microseconds keep their three decimals for eleven days. */
 #define JSON_FLAGS (JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15))
 
-/* It waits for the first record, so that a run that fails to start writes nothing. */
-#define FILE_START "{\"displayTimeUnit\":\"ns\",\"traceEvents\":["
+/*
+ * It waits for the first record, so that a run that fails to start writes nothing. It has no
+ * displayTimeUnit, which Perfetto flags as ignored.
+ */
+#define FILE_START "{\"traceEvents\":["
 
 struct thread_key {
 	int pid;
@@ -41,7 +44,7 @@ struct thread {
 };
 
 struct work {
-	struct stretch time;
+	struct period time;
 	int tid;
 	struct track phases;
 };
@@ -126,7 +129,7 @@ static void write_record(struct trace *trace, json_t *record)
 }
 
 static json_t *new_slice(const char *category, json_t *name, struct thread_key on,
-			 struct stretch time, json_t *args)
+			 struct period time, json_t *args)
 {
 	json_t *record = new_record("X", name, on, time.start_ns, args);
 
@@ -188,13 +191,13 @@ static json_t *place_arguments(const struct place *at)
 	return args;
 }
 
-static struct stretch time_of(const struct trace *trace, const struct event *event)
+static struct period time_of(const struct trace *trace, const struct event *event)
 {
 	uint64_t start_ns = MAX(event->start_ns, trace->origin_ns) - trace->origin_ns;
 	uint64_t end_ns =
 		MAX(event->start_ns + event->duration_ns, trace->origin_ns) - trace->origin_ns;
 
-	return (struct stretch){start_ns, MAX(start_ns, end_ns)};
+	return (struct period){start_ns, MAX(start_ns, end_ns)};
 }
 
 static void write_phase(struct trace *trace, const struct compile *compile, int tid,
@@ -231,7 +234,7 @@ static void write_phases(struct trace *trace, struct compile *compile, struct th
 	trace->counts.written += compile->phases.count;
 }
 
-static bool has_room(const struct track *track, const struct compile *compile, struct stretch time)
+static bool has_room(const struct track *track, const struct compile *compile, struct period time)
 {
 	if (!track_has_room(track, time))
 		return false;
@@ -243,7 +246,7 @@ static bool has_room(const struct track *track, const struct compile *compile, s
 
 /* Nests the phases inside `time`, and finds a lane for them all. NULL if none has room. */
 static struct thread *take_lane(struct trace *trace, struct compile *compile,
-				const struct event *event, struct stretch time)
+				const struct event *event, struct period time)
 {
 	phases_nest(compile->phases.items, compile->phases.count, time);
 	for (int lane = 0; lane < LANE_COUNT; lane++) {
@@ -262,14 +265,14 @@ static struct thread *take_lane(struct trace *trace, struct compile *compile,
 static void write_phases_early(struct trace *trace, struct compile *compile)
 {
 	struct event owner = {.pid = (int)compile->key.pid, .tid = compile->tid};
-	struct stretch time = {UINT64_MAX, 0};
+	struct period time = {UINT64_MAX, 0};
 	struct thread *thread;
 
 	if (!compile->phases.count)
 		return;
 	ARRAY_FOR_EACH(phase, &compile->phases)
-		time = (struct stretch){MIN(time.start_ns, phase->time.start_ns),
-					MAX(time.end_ns, phase->time.end_ns)};
+		time = (struct period){MIN(time.start_ns, phase->time.start_ns),
+				       MAX(time.end_ns, phase->time.end_ns)};
 	thread = take_lane(trace, compile, &owner, time);
 	if (thread) {
 		write_phases(trace, compile, thread);
@@ -352,7 +355,7 @@ static void write_earlier_parts(struct trace *trace, const struct compile *compi
 	     left_ns && work < compile->earlier + EARLIER_LIMIT && work->tid; work++) {
 		uint64_t ns = MIN(left_ns, work->time.end_ns - work->time.start_ns);
 
-		part.time = (struct stretch){work->time.end_ns - ns, work->time.end_ns};
+		part.time = (struct period){work->time.end_ns - ns, work->time.end_ns};
 		part.time.start_ns = track_nearest_start(&work->phases, part.time.start_ns);
 		if (part.time.start_ns < part.time.end_ns)
 			write_phase(trace, compile, work->tid, &part);
@@ -361,7 +364,7 @@ static void write_earlier_parts(struct trace *trace, const struct compile *compi
 }
 
 static json_t *work_record(const struct compile *compile, const struct event *event,
-			   struct thread_key on, struct stretch time)
+			   struct thread_key on, struct period time)
 {
 	json_t *args = json_copy(compile->names);
 	json_t *name = json_sprintf("%s %s", event->tier ? event->tier : "compile",
@@ -385,7 +388,7 @@ static void join_stretches(struct trace *trace, struct compile *compile, json_t 
 	set(record, "bind_id", compile->flow ? figure_value(compile->flow) : NULL);
 }
 
-static void remember_work(struct compile *compile, struct stretch time, int tid)
+static void remember_work(struct compile *compile, struct period time, int tid)
 {
 	struct work *work = compile->earlier;
 
@@ -399,7 +402,7 @@ static void remember_work(struct compile *compile, struct stretch time, int tid)
 static void add_work(struct trace *trace, const struct event *event)
 {
 	struct compile *compile = find_compile(trace, event);
-	struct stretch time = time_of(trace, event);
+	struct period time = time_of(trace, event);
 	bool last = event->ends_compile || event->unfinished;
 	struct thread *thread;
 

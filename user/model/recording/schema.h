@@ -1,6 +1,6 @@
 /* The keys of a recording and the fields that they stand for: one table for writing and reading. */
-#ifndef JITSNOOP_SCHEMA_H
-#define JITSNOOP_SCHEMA_H
+#ifndef JITSNOOP_RECORDING_SCHEMA_H
+#define JITSNOOP_RECORDING_SCHEMA_H
 
 #include "model/snapshot.h"
 

@@ -1,4 +1,4 @@
-/* The sheets of processes and of code. */
+/* The sheet of processes. */
 #include <sys/param.h>
 
 #include "model/findings.h"
@@ -6,7 +6,7 @@
 #include "view/sheet.h"
 #include "view/summary.h"
 
-struct process {
+struct process_row {
 	const char *comm;
 	const char *runtime;
 	const char *version;
@@ -17,7 +17,7 @@ struct process {
 	struct share cpu;
 };
 
-#define PROCESS(field) offsetof(struct process, field)
+#define PROCESS(field) offsetof(struct process_row, field)
 
 static const struct sheet_column process_columns[] = {
 	{"PID", UNIT_PID, 0, 0, 0, "the process"},
@@ -39,10 +39,10 @@ static const struct sheet_column process_columns[] = {
 	{0},
 };
 
-static struct process process_of(const struct target *target)
+static struct process_row process_of(const struct target *target)
 {
 	uint64_t none = target->signals[SIGNAL_COMPILES] ? UNMEASURED : 0;
-	struct process process = {
+	struct process_row process = {
 		.comm = target->pid ? target->comm : "(earlier ones)",
 		.runtime = target->runtime,
 		.version = target->version,
@@ -73,7 +73,7 @@ static struct process process_of(const struct target *target)
 static void list_processes(struct listing *listing)
 {
 	ARRAY_FOR_EACH(target, &listing->scope->targets) {
-		struct process process = process_of(*target);
+		struct process_row process = process_of(*target);
 
 		listing_add(listing, *target, LISTING_COPY(listing, process),
 			    hash_text(0, process.runtime), figure_or_zero(process.time_ns));
@@ -98,88 +98,4 @@ const struct sheet process_sheet = {
 	.order = 5,
 	.list = list_processes,
 	.describe = describe_process,
-};
-
-struct code {
-	const char *tier;
-	const char *tag;
-	uint64_t count, mean_bytes;
-	struct share bytes;
-};
-
-#define CODE(field) offsetof(struct code, field)
-
-static const struct sheet_column code_columns[] = {
-	{"BYTES", UNIT_BYTES, CODE(bytes.part), 0, 0, "of code emitted"},
-	{"SHARE", UNIT_SHARE, CODE(bytes), 0, 0, "of the tier's code"},
-	{"COUNT", UNIT_COUNT, CODE(count), 0, 0, "instructions or ranges; without tags, compiles"},
-	{"MEAN", UNIT_BYTES, CODE(mean_bytes), 1, 0, "BYTES over COUNT"},
-	{"TIER", UNIT_TEXT, CODE(tier), 0, 13, "the compiler"},
-	{"TAG", UNIT_TEXT, CODE(tag), 0, 20, "the kind of instruction, or the compiler's own tag"},
-	{0},
-};
-
-static bool has_tags(const struct target *target, const char *tier)
-{
-	ARRAY_FOR_EACH(row, &target->code)
-		if (row->tier == tier)
-			return true;
-	return false;
-}
-
-static int by_tier(const void *left, const void *right)
-{
-	return strcmp(((const struct code *)left)->tier, ((const struct code *)right)->tier);
-}
-
-/* Lists the first row and the next ones of its tier. Returns how many they are. */
-static size_t list_tier_code(struct listing *listing, struct code *rows, size_t limit)
-{
-	uint64_t whole = 0;
-	size_t count = 0;
-
-	for (; count < limit && rows[count].tier == rows->tier; count++)
-		whole += figure_or_zero(rows[count].bytes.part);
-	for (struct code *row = rows; row < rows + count; row++) {
-		row->bytes.whole = whole;
-		row->mean_bytes = row->count ? row->bytes.part / row->count : UNMEASURED;
-		listing_add(listing, NULL, row, hash_text(hash_text(0, row->tier), row->tag),
-			    row->bytes.part);
-	}
-	return count;
-}
-
-/* A tier whose code has no tags gets one row for all of it. */
-static void list_code_of(struct listing *listing, const struct target *target)
-{
-	ARRAY(struct code) rows = {0};
-
-	ARRAY_FOR_EACH(row, &target->code)
-		*ARRAY_ADD(&rows) =
-			(struct code){row->tier, row->tag, row->count, .bytes.part = row->bytes};
-	ARRAY_FOR_EACH(tier, &target->tiers)
-		if (tier->code_bytes.count && !has_tags(target, tier->tier))
-			*ARRAY_ADD(&rows) =
-				(struct code){tier->tier, "(all)", tier->code_bytes.count,
-					      .bytes.part = tier->code_bytes.sum};
-	if (!rows.items)
-		return;
-	qsort(listing_own(listing, rows.items), rows.count, sizeof(*rows.items), by_tier);
-	for (size_t first = 0; first < rows.count;)
-		first += list_tier_code(listing, rows.items + first, rows.count - first);
-}
-
-static void list_code(struct listing *listing)
-{
-	ARRAY_FOR_EACH(target, &listing->scope->runtimes)
-		list_code_of(listing, *target);
-}
-
-const struct sheet code_sheet = {
-	.name = "Code",
-	.when_empty = "No code has been measured.",
-	.signal = SIGNAL_CODE,
-	.columns = code_columns,
-	.order = 0,
-	.list = list_code,
 };

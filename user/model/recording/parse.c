@@ -1,4 +1,4 @@
-#include "model/recording_parse.h"
+#include "model/recording/parse.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -7,7 +7,7 @@
 #include <yajl/yajl_parse.h>
 
 #include "model/failure.h"
-#include "model/recording_value.h"
+#include "model/recording/value.h"
 #include "model/rows.h"
 #include "model/words.h"
 

@@ -2,7 +2,7 @@
 #ifndef JITSNOOP_RECORDING_VALUE_H
 #define JITSNOOP_RECORDING_VALUE_H
 
-#include "model/schema.h"
+#include "model/recording/schema.h"
 
 enum token_type {
 	TOKEN_NULL,

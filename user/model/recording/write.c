@@ -9,7 +9,7 @@
 #include "model/failure.h"
 #include "model/recording.h"
 #include "model/rows.h"
-#include "model/schema.h"
+#include "model/recording/schema.h"
 
 struct writer {
 	FILE *file;

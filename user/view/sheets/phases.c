@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "model/row_index.h"
 #include "view/chart.h"
 #include "view/sheet.h"
 
@@ -338,8 +339,7 @@ static void list_tree(struct forest *forest, const struct entry *top)
 	forest->whole.time.whole = whole_ns;
 	forest->folded = empty_node(NULL, whole_ns);
 	forest->folded_count = 0;
-	/* Those without a parent come first. The rest are left over if their parent has not ended.
-	 */
+	/* Those without a parent come first. Any that are then left have a parent in flight. */
 	for (index = first; index < forest->phases.count; index++) {
 		node = node_of(&forest->phases.items[index]);
 		if (strcmp(node->phase->tier, tier->tier) != 0)
@@ -371,20 +371,15 @@ static struct entry tier_entry(struct listing *listing, const struct target *tar
 	return entry;
 }
 
-static bool has_tier(const struct target *target, const char *name)
-{
-	ARRAY_FOR_EACH(tier, &target->tiers)
-		if (tier->tier == name)
-			return true;
-	return false;
-}
-
 static void list_forest(struct listing *listing, const struct target *target)
 {
 	ARRAY(struct entry) tiers = {0};
+	const struct row_table *table = &target_tables[ROWS_TIERS];
+	struct row_index known;
 	struct forest forest;
 	const char *last = NULL;
 
+	row_index_build(&known, table, rows_of(target, table));
 	forest_init(&forest, listing, target);
 	ARRAY_FOR_EACH(tier, &target->tiers)
 		*ARRAY_ADD(&tiers) = tier_entry(listing, target, tier);
@@ -392,7 +387,7 @@ static void list_forest(struct listing *listing, const struct target *target)
 	ARRAY_FOR_EACH(entry, &forest.phases) {
 		struct tier_row tier = {.tier = node_of(entry)->phase->tier};
 
-		if (tier.tier != last && !has_tier(target, tier.tier))
+		if (tier.tier != last && !row_index_find(&known, &tier))
 			*ARRAY_ADD(&tiers) =
 				tier_entry(listing, target, LISTING_COPY(listing, tier));
 		last = tier.tier;
@@ -401,6 +396,7 @@ static void list_forest(struct listing *listing, const struct target *target)
 		qsort_r(tiers.items, tiers.count, sizeof(struct entry), listing_compare, listing);
 	ARRAY_FOR_EACH(tier, &tiers)
 		list_tree(&forest, tier);
+	row_index_free(&known);
 	ARRAY_FREE(&tiers);
 	ARRAY_FREE(&forest.phases);
 }

@@ -1,4 +1,4 @@
-#include "model/schema.h"
+#include "model/recording/schema.h"
 
 /* In each of these, OWNER is the struct that holds the member. */
 #define KEYED(name, kind, member) .key = (name), .type = (kind), .offset = offsetof(OWNER, member)

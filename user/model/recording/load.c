@@ -10,7 +10,7 @@
 #include "model/failure.h"
 #include "model/findings.h"
 #include "model/recording.h"
-#include "model/recording_parse.h"
+#include "model/recording/parse.h"
 #include "model/rows.h"
 #include "model/words.h"
 

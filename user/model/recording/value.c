@@ -1,4 +1,4 @@
-#include "model/recording_value.h"
+#include "model/recording/value.h"
 
 #include <math.h>
 #include <string.h>
@@ -40,8 +40,7 @@ bool token_number(const struct token *token, uint64_t *number)
 	if (digits == token->length)
 		return true;
 
-	/* Tools that hold numbers as doubles write 1e+17, 5.0, and a little over 2^64 for 2^64 - 1.
-	 */
+	/* Tools that use doubles write 1e+17, 5.0, and a little over 2^64 for 2^64 - 1. */
 	if (!terminate(token, text))
 		return false;
 	value = strtold(text, NULL);

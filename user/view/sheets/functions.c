@@ -30,7 +30,7 @@ static void list_targets(struct listing *listing,
 	}
 }
 
-void frames_draw(struct page *page, const struct deopt_row *deopt, int indent)
+static void frames_draw(struct page *page, const struct deopt_row *deopt, int indent)
 {
 	for (size_t i = 0; i < deopt->frames.count && i < FRAME_LIMIT; i++) {
 		const struct place *at = deopt->frames.items[i];
@@ -70,33 +70,50 @@ static const struct sheet_column deopt_columns[] = {
 	{0},
 };
 
-const struct deopt_row *deopt_of(const struct entry *entry)
+static const struct deopt_row *deopt_of(const struct entry *entry)
 {
 	return ((const struct site *)entry->row)->deopt;
 }
 
+void sites_draw(struct page *page, const struct listing *listing, size_t count)
+{
+	int width = count ? (int)strlen(COUNT(deopt_of(listing->entries.items)->count)) + 2 : 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct deopt_row *deopt = deopt_of(&listing->entries.items[i]);
+
+		page_line(page, STYLE_PLAIN, "%*s  %-5s  ", width, COUNT(deopt->count),
+			  deopt_kind_names[deopt->kind]);
+		page_wrap(page, width + 9, STYLE_PLAIN, "%s%s", deopt->reason ?: "-",
+			  optional(", then ", deopt->action).text);
+		frames_draw(page, deopt, width + 11);
+	}
+}
+
+static void add_site(struct listing *listing, const struct target *target,
+		     const struct deopt_row *deopt)
+{
+	size_t depth = deopt->frames.count;
+	uint64_t id = hash_text(hash_text(deopt->kind, deopt->reason), deopt->action);
+	struct site site = {
+		.deopt = deopt,
+		.kind = deopt_kind_names[deopt->kind],
+		.reason = deopt->reason,
+		.action = deopt->action,
+		.at = depth ? deopt->frames.items[0] : NULL,
+		.outermost = depth > 1 ? deopt->frames.items[depth - 1] : NULL,
+		.count = deopt->count,
+	};
+
+	ARRAY_FOR_EACH(frame, &deopt->frames)
+		id = hash_place(id, *frame);
+	listing_add(listing, target, LISTING_COPY(listing, site), id, deopt->count);
+}
+
 static void list_sites_of(struct listing *listing, const struct target *target)
 {
-	struct site *site =
-		listing_own(listing, must_resize(NULL, target->deopts.count, sizeof(*site)));
-
-	ARRAY_FOR_EACH(deopt, &target->deopts) {
-		size_t depth = deopt->frames.count;
-		uint64_t id = hash_text(hash_text(deopt->kind, deopt->reason), deopt->action);
-
-		*site = (struct site){
-			.deopt = deopt,
-			.kind = deopt_kind_names[deopt->kind],
-			.reason = deopt->reason,
-			.action = deopt->action,
-			.at = depth ? deopt->frames.items[0] : NULL,
-			.outermost = depth > 1 ? deopt->frames.items[depth - 1] : NULL,
-			.count = deopt->count,
-		};
-		ARRAY_FOR_EACH(frame, &deopt->frames)
-			id = hash_place(id, *frame);
-		listing_add(listing, target, site++, id, deopt->count);
-	}
+	ARRAY_FOR_EACH(deopt, &target->deopts)
+		add_site(listing, target, deopt);
 }
 
 static void list_sites(struct listing *listing)
@@ -182,24 +199,21 @@ static bool passes_through(const struct deopt_row *deopt, const struct place *fu
 static void describe_function(struct page *page, const struct entry *entry)
 {
 	const struct function_row *function = entry->row;
-	int sites = 0;
+	struct listing sites = {.sheet = &deopt_sheet, .query.order = NATURAL_ORDER};
+	size_t shown;
 
 	if (function->barred)
 		page_line(page, STYLE_ALERT, "The runtime will not optimise it again.");
-	ARRAY_FOR_EACH(deopt, &entry->target->deopts) {
-		if (!function->at || !passes_through(deopt, function->at))
-			continue;
-		if (!sites)
-			page_line(page, STYLE_STRONG, "Deopts in functions of this name and file");
-		if (sites++ == SITE_LIMIT) {
-			page_line(page, STYLE_PLAIN, "  and more");
-			break;
-		}
-		page_line(page, STYLE_PLAIN, "  %s %s: %s%s", COUNT(deopt->count),
-			  deopt_kind_names[deopt->kind], deopt->reason ? deopt->reason : "-",
-			  optional(", then ", deopt->action).text);
-		frames_draw(page, deopt, 4);
-	}
+	ARRAY_FOR_EACH(deopt, &entry->target->deopts)
+		if (function->at && passes_through(deopt, function->at))
+			add_site(&sites, entry->target, deopt);
+	shown = listing_sort(&sites, 0, SITE_LIMIT);
+	if (shown)
+		page_line(page, STYLE_STRONG, "Deopts in functions of this name and file");
+	sites_draw(page, &sites, shown);
+	if (shown < sites.entries.count)
+		page_line(page, STYLE_PLAIN, "  and %s more", COUNT(sites.entries.count - shown));
+	listing_free(&sites);
 }
 
 const struct sheet function_sheet = {
