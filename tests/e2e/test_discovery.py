@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import JITSNOOP, WORKLOADS, Process, jitsnoop, runtime, wait_until
+from harness import JITSNOOP, Process, wait_until
 from toy import (BARE_TOY, INTERVALS, TOY, TOY_LIBRARY, Namespace, has_probes, innermost,
                  seen_in_intervals, wait_for_probes)
 
@@ -76,25 +76,6 @@ def test_cgroup_takes_its_members_alone(cgroup, namespace):
             assert outsider.wait() == moved.wait() == born.wait() == 0
         assert "enabled 0" in outsider.stdout
         assert compiles_of_each(namespace, stat) == [2, 3]
-
-
-@pytest.mark.full
-def test_node_with_large_pages_beside_a_traced_one(namespace):
-    """It would die of a probe that is in place while it copies its code."""
-    def node(*options):
-        return namespace.start(runtime("node-24"), *options, WORKLOADS / "v8" / "churn.js")
-
-    with namespace.start(JITSNOOP, "stat", "--all", *INTERVALS) as stat, node() as plain:
-        stat.wait_for('"turbofan"')
-        with node("--use-largepages=on") as copying:
-            wait_until(lambda: copying.stdout, "its first output")
-            # Where the kernel has no large pages, Node says so and leaves its code alone.
-            if not copying.stderr:
-                stat.wait_for("--use-largepages")
-                named = jitsnoop("stat", "-d", 0.1, "-p", namespace.outer_pid(copying))
-                assert "--use-largepages" in named.stdout
-            assert copying.wait() == plain.wait() == 0
-    assert copying.stdout == plain.stdout
 
 
 def test_not_a_cgroup(namespace, tmp_path):

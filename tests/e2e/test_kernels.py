@@ -1,10 +1,9 @@
 """Debian's kernels, in QEMU. `test_every_reader` runs on the host and again in there."""
-import re
-
 import pytest
 
 import dart
-from harness import BUILD, JITSNOOP, ROOT, WORKLOADS, record, row, run, runtime
+from guest import in_guest, passed_in_guest
+from harness import BUILD, JITSNOOP, WORKLOADS, record, row, runtime
 from java import java
 
 pytestmark = pytest.mark.full
@@ -21,10 +20,6 @@ IN_GUEST = ["test_kernels.py::test_every_reader", "test_header.py", "test_exampl
             "test_serve.py::test_over_budget_only_optimising_compiles_and_deopts_count"]
 
 
-def in_guest(kernel, *command, status=0):
-    return run(ROOT / "tools" / "vm-run", kernel, "--", *command, status=status, timeout=900)
-
-
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_every_reader(name):
     command, tier, function = PROGRAMS[name]
@@ -39,19 +34,14 @@ def test_every_reader(name):
 def test_on_another_kernel(kernel):
     for command, _, _ in PROGRAMS.values():
         command()  # builds what the guest cannot write
-    script = 'uname -r; JITSNOOP_BUILD=$0 exec python3 -m pytest --no-skips --durations=8 "$@"'
-    guest = in_guest(kernel, "sh", "-c", script, BUILD, "-k", "not full or test_every_reader",
-                     *(ROOT / "tests" / "e2e" / name for name in IN_GUEST), status=None)
-    print(guest.stdout, guest.stderr)
-    assert guest.status == 0 and guest.stdout.startswith(f"{kernel}.")
-    assert int(re.findall(r"(\d+) passed", guest.stdout)[0]) > 30
+    assert passed_in_guest(kernel, "-k", "not full or test_every_reader",
+                           *(f"tests/e2e/{name}" for name in IN_GUEST)) > 30
 
 
 @pytest.mark.parametrize("mode, words", [
     ("integrity", "function4"), ("confidentiality", "boot with lockdown=integrity")])
-def test_lockdown(mode, words, monkeypatch):
-    monkeypatch.setenv("VM_APPEND", f"lockdown={mode}")
-    guest = in_guest("6.12", JITSNOOP, "stat", "--", BUILD / "toy")
+def test_lockdown(mode, words):
+    guest = in_guest("6.12", JITSNOOP, "stat", "--", BUILD / "toy", boot=f"lockdown={mode}")
     assert words in guest.stdout + guest.stderr
 
 

@@ -7,11 +7,8 @@ from pathlib import Path
 import pytest
 
 from harness import JITSNOOP, ROOT, WORKLOADS, Process, Stat, jitsnoop, record, run, wait_until
-from toy import BARE_TOY, TOY, TOY_LIBRARY, printed_compiles, seen_compiles, seen_in_intervals
-
-
-def state(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+from toy import (BARE_TOY, TOY, TOY_LIBRARY, printed_compiles, seen_compiles, seen_in_intervals,
+                 state)
 
 
 def command_pid(stat):

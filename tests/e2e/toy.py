@@ -82,6 +82,10 @@ def wait_for_probes(stat, pid, path):
     stat.wait_for('"schema"', stat.stdout.count('"schema"') + 2)
 
 
+def state(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+
+
 def children(pid):
     return [int(each) for each in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 

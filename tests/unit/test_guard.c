@@ -12,7 +12,6 @@
 
 #include "hold.skel.h"
 #include "model/failure.h"
-#include "probe/kernel.h"
 #include "probe/program.h"
 #include "runtime/runtime.h"
 #include "target/x86.h"
@@ -34,8 +33,7 @@ static int load(const void *(*bytes)(size_t *size), enum link_mode mode)
 static void every_program_is_guarded(void **state)
 {
 	(void)state;
-	for (int mode = kernel_has_multi_links() ? LINK_MULTI : LINK_PERF; mode < LINK_MODE_COUNT;
-	     mode++) {
+	for (int mode = link_mode_best(); mode < LINK_MODE_COUNT; mode++) {
 		assert_true(load(hold_bpf__elf_bytes, mode) > 0);
 		for (size_t row = 0; row < runtime_count; row++)
 			assert_true(load(runtimes[row]->reader, mode) > 0);

@@ -36,8 +36,7 @@ static int load_readers(void)
 		struct program reader = {.name = runtimes[row]->name,
 					 .bytes = runtimes[row]->reader};
 
-		error = program_load(&reader, &maps,
-				     kernel_has_multi_links() ? LINK_MULTI : LINK_PERF);
+		error = program_load(&reader, &maps, link_mode_best());
 		program_close(&reader);
 	}
 	maps_close(&maps);

@@ -140,7 +140,8 @@ static void retire(struct probed *target)
 	const struct collector_listener *listener = &collector->setup.listener;
 
 	/* Most forks only lead to an exec. */
-	if ((target->watch->is_fork || target->watch->may_be_fork) && !target->figures.probe_hits)
+	if (target->watch->survey.process->is_fork && !target->watch->polled &&
+	    !target->figures.probe_hits)
 		return;
 	if (!collector->stopped_ns)
 		records_add_unfinished(target, target->watch->ended_ns);
@@ -170,9 +171,8 @@ static void update(struct collector *collector)
 	tables_read(collector);
 	for (struct watch *watch; (watch = collector->ended);) {
 		collector->ended = watch->next_ended;
-		for (size_t row = 0; row < runtime_count; row++)
-			if (watch->targets[row])
-				retire(watch->targets[row]);
+		FOR_EACH_TARGET_IN(target, watch)
+			retire(target);
 		watch_free(watch);
 		collector->has_freed = true;
 	}
@@ -310,6 +310,8 @@ int collector_new(struct event_base *events, const struct collector_setup *setup
 		collector->readers[row] = (struct program){.name = runtimes[row]->name,
 							   .bytes = runtimes[row]->reader};
 
+	gates_prepare(collector);
+
 	error = kernel_check();
 	if (!error)
 		error = maps_create(&collector->maps, &maps);
@@ -331,8 +333,7 @@ void collector_stop(struct collector *collector)
 	if (collector->stopped_ns)
 		return;
 	event_del(collector->tick_event);
-	/* At one moment, as taking probes away is not: a compile's end must not go before its
-	 * begin. */
+	/* Probes go one by one, and a compile would lose its end. This stops them all at once. */
 	FOR_EACH_TARGET(target, collector)
 		__atomic_store_n(&target->state->id, 0, __ATOMIC_RELEASE);
 	HASH_ITER(hh, collector->watches, watch, next) {
@@ -373,9 +374,9 @@ void collector_free(struct collector *collector)
 	event_free(collector->tick_event);
 	ring_buffer__free(collector->ring);
 	maps_close(&collector->maps);
+	gates_close(collector);
 	free(collector->slots);
 	free(collector);
-	links_wait();
 }
 
 static int compare_ids(const void *left, const void *right)

@@ -20,7 +20,6 @@ struct discovery {
 	struct process_events *events;
 	struct event *timer;
 	struct pids changed; /* since the last batch */
-	struct pids forked;
 	struct pids members; /* of the cgroup, sorted, at the last look */
 	bool looks_at_all;
 };
@@ -56,10 +55,9 @@ static void look_at(struct discovery *discovery, pid_t pid)
 	if (watch)
 		watch_rescan(watch);
 	else
-		watch_open(discovery->collector, pid, false, &watch);
+		watch_open(discovery->collector, pid, &watch);
 	if (!watch)
 		return;
-	watch->may_be_fork |= contains(&discovery->forked, pid);
 	watch->expires_ns = clock_ns(CLOCK_MONOTONIC) + RECENT_NS;
 	if (discovery->looks_at_all && !survey_has_runtime(&watch->survey))
 		watch_end(watch);
@@ -88,14 +86,13 @@ static int look_at_changed(struct discovery *discovery)
 	if (discovery->looks_at_all && !error)
 		error = pids_list(AT_FDCWD, "/proc", &discovery->changed);
 	sort_pids(&discovery->changed);
-	sort_pids(&discovery->forked);
 	ARRAY_FOR_EACH(pid, &discovery->changed.all) {
 		if (*pid != previous && (!discovery->cgroup || contains(&discovery->members, *pid)))
 			look_at(discovery, *pid);
 		previous = *pid;
 	}
 	discovery->looks_at_all = false;
-	discovery->changed.all.count = discovery->forked.all.count = 0;
+	discovery->changed.all.count = 0;
 	return error;
 }
 
@@ -105,9 +102,6 @@ static void on_process_event(void *context, const struct process_event *event)
 	struct watch *watch = watch_find(discovery->collector, event->pid);
 
 	switch (event->type) {
-	case PROCESS_FORKED:
-		*ARRAY_ADD(&discovery->forked.all) = event->pid;
-		break;
 	case PROCESS_STARTED_THREAD:
 		if (!watch || !watch->waiting)
 			return;
@@ -120,6 +114,7 @@ static void on_process_event(void *context, const struct process_event *event)
 		discovery->collector->lost_process_events += event->count;
 		discovery->looks_at_all = true;
 		return;
+	case PROCESS_FORKED:
 	case PROCESS_MAPPED_CODE:
 		break;
 	}
@@ -169,7 +164,6 @@ void discovery_free(struct discovery *discovery)
 	if (discovery->timer)
 		event_free(discovery->timer);
 	ARRAY_FREE(&discovery->changed.all);
-	ARRAY_FREE(&discovery->forked.all);
 	ARRAY_FREE(&discovery->members.all);
 	free(discovery);
 }

@@ -1,11 +1,8 @@
 #include "probe/follow.h"
 
-#include <bpf/libbpf.h>
 #include <errno.h>
 #include <unistd.h>
 
-#include "hold.skel.h"
-#include "probe/kernel.h"
 #include "probe/watch.h"
 
 /* The probe in a process's dynamic loader. It outlasts an exec. */
@@ -20,11 +17,7 @@ struct loader_probe {
 
 struct follower {
 	struct collector *collector;
-	enum link_mode mode;
-	struct program program;
-	int program_fd;
-	struct ring_buffer *ring;
-	struct event *ring_event;
+	struct holds loaders;
 	struct loader_probe *probes;
 };
 
@@ -37,45 +30,26 @@ static struct loader_probe *find_probe(const struct follower *follower, pid_t pi
 }
 
 /* A thread that blocks the signal is not held, and then this is all that we get. */
-static int on_library(void *context, void *data, size_t size)
+static void on_library(void *context, const struct hold_record *record)
 {
 	struct follower *follower = context;
-	struct loader_probe *probe = find_probe(follower, *(pid_t *)data);
-	struct watch *watch = watch_find(follower->collector, *(pid_t *)data);
+	struct loader_probe *probe = find_probe(follower, record->pid);
+	struct watch *watch = watch_find(follower->collector, record->pid);
 
-	(void)size;
 	if (probe)
 		probe->signals_due++;
 	if (watch)
 		watch_rescan(watch);
-	return 0;
-}
-
-static void on_readable(evutil_socket_t fd, short what, void *follower)
-{
-	(void)fd, (void)what;
-	ring_buffer__consume(((struct follower *)follower)->ring);
 }
 
 int follower_new(struct collector *collector, struct follower **result)
 {
 	struct follower *follower = *result = must_alloc(sizeof(*follower));
-	int ring;
 
 	follower->collector = collector;
-	follower->mode = kernel_has_multi_links() ? LINK_MULTI : LINK_PERF;
-	follower->program = (struct program){.name = "hold", .bytes = hold_bpf__elf_bytes};
-	follower->program_fd = program_load(&follower->program, &collector->maps, follower->mode);
-	if (follower->program_fd < 0)
-		return follower->program_fd;
-	ring = bpf_object__find_map_fd_by_name(follower->program.objects[follower->mode], "holds");
-	follower->ring = ring_buffer__new(ring, on_library, follower, NULL);
-	if (!follower->ring)
-		return kernel_explain(-errno, "map a BPF ring buffer");
-	follower->ring_event =
-		event_new(collector->events, ring, EV_READ | EV_PERSIST, on_readable, follower);
-	event_add(follower->ring_event, NULL);
-	return 0;
+	follower->loaders =
+		(struct holds){.signal = HOLD_SIGNAL, .on_hold = on_library, .context = follower};
+	return holds_open(&follower->loaders, collector->events, &collector->maps);
 }
 
 static void forget_probe(struct follower *follower, struct loader_probe *probe)
@@ -92,8 +66,6 @@ static void probe_loader(struct follower *follower, struct watch *watch)
 {
 	struct survey *survey = &watch->survey;
 	struct loader_probe *probe = find_probe(follower, watch->pid);
-	uint64_t none = 0, cookie = watch->pid;
-	struct probes hook = {1, &survey->loader_hook, &none, &cookie};
 	int file;
 
 	if (!survey->loader_hook || (probe && probe->device == survey->loader.device &&
@@ -107,8 +79,8 @@ static void probe_loader(struct follower *follower, struct watch *watch)
 	HASH_ADD_INT(follower->probes, pid, probe);
 
 	file = process_open_mapping(survey->process, &survey->loader);
-	if (file < 0 || links_attach(&probe->links, follower->mode, follower->program_fd, file,
-				     watch->pid, &hook)) {
+	if (file < 0 || holds_attach(&follower->loaders, &probe->links, watch->pid, file,
+				     survey->loader_hook)) {
 		watch->polled = true;
 		follower->collector->lost_process_events++;
 	}
@@ -116,17 +88,17 @@ static void probe_loader(struct follower *follower, struct watch *watch)
 		close(file);
 }
 
-static void start_watch(struct follower *follower, struct watch *former, pid_t pid, bool is_fork)
+static void start_watch(struct follower *follower, struct watch *former, pid_t pid)
 {
-	bool had_probes = former && !former->is_fork && watch_has_probes(former);
+	bool had_gate = former && watch_has_gate(former);
 	struct watch *watch;
 
 	if (former)
 		watch_end(former);
-	/* They would carry over into a new run of the same file, which may copy its own text. */
-	if (had_probes)
+	/* While it is held anyway, which spares it the stop at the gate. */
+	if (had_gate)
 		links_wait();
-	if (watch_open(follower->collector, pid, is_fork, &watch) == -EPERM)
+	if (watch_open(follower->collector, pid, &watch) == -EPERM)
 		follower->collector->lost_process_events++;
 	if (watch)
 		probe_loader(follower, watch);
@@ -140,7 +112,7 @@ static enum answer on_signalled(struct follower *follower, struct watch *watch, 
 {
 	struct loader_probe *probe;
 
-	ring_buffer__consume(follower->ring);
+	holds_serve(&follower->loaders);
 	probe = find_probe(follower, pid);
 	if (!probe || !probe->signals_due)
 		return ANSWER_GO_ON;
@@ -161,7 +133,7 @@ enum answer follower_on_hold(struct follower *follower, pid_t pid, enum hold hol
 		forget_probe(follower, find_probe(follower, pid));
 		/* fall through */
 	case HOLD_EXEC:
-		start_watch(follower, watch, pid, hold == HOLD_FORK);
+		start_watch(follower, watch, pid);
 		break;
 	case HOLD_THREAD:
 		if (watch && watch->waiting)
@@ -198,9 +170,6 @@ void follower_free(struct follower *follower)
 	HASH_ITER(hh, follower->probes, probe, next) {
 		forget_probe(follower, probe);
 	}
-	if (follower->ring_event)
-		event_free(follower->ring_event);
-	ring_buffer__free(follower->ring);
-	program_close(&follower->program);
+	holds_close(&follower->loaders);
 	free(follower);
 }

@@ -9,16 +9,20 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "target/system.h"
 #include "probe/kernel.h"
 #include "target/files.h"
+#include "target/system.h"
 
 #define CLOSER_LIMIT 64
 
+enum link_mode link_mode_best(void)
+{
+	return kernel_has_multi_links() ? LINK_MULTI : LINK_PERF;
+}
+
 enum link_mode link_mode_for(const struct process *process)
 {
-	return kernel_has_multi_links() && process->live_thread == process->pid ? LINK_MULTI
-										: LINK_PERF;
+	return process->live_thread == process->pid ? link_mode_best() : LINK_PERF;
 }
 
 int multi_link_create(int program, const char *path, pid_t pid, const struct probes *probes)
@@ -95,21 +99,33 @@ int links_attach(struct links *links, enum link_mode mode, int program, int file
 	return result < 0 ? kernel_explain(result, "attach probes") : 0;
 }
 
+struct closing {
+	int link;
+	int outlasting; /* a descriptor of its own for a link that must go later, or -1 */
+};
+
 static struct {
 	pthread_mutex_t lock;
 	pthread_cond_t done;
-	ARRAY(int) waiting;
+	ARRAY(struct closing) waiting;
 	int threads;
 } closers = {.lock = PTHREAD_MUTEX_INITIALIZER, .done = PTHREAD_COND_INITIALIZER};
+
+static void close_in_order(struct closing closing)
+{
+	close(closing.link);
+	if (closing.outlasting >= 0)
+		close(closing.outlasting);
+}
 
 static void *close_waiting(void *unused)
 {
 	pthread_mutex_lock(&closers.lock);
 	while (closers.waiting.count) {
-		int fd = closers.waiting.items[--closers.waiting.count];
+		struct closing next = closers.waiting.items[--closers.waiting.count];
 
 		pthread_mutex_unlock(&closers.lock);
-		close(fd);
+		close_in_order(next);
 		pthread_mutex_lock(&closers.lock);
 	}
 	closers.threads--;
@@ -118,19 +134,27 @@ static void *close_waiting(void *unused)
 	return unused;
 }
 
-void links_close(struct links *links)
+void links_close_before(struct links *links, const struct links *last)
 {
 	pthread_mutex_lock(&closers.lock);
 	ARRAY_FOR_EACH(fd, &links->fds) {
+		struct closing closing = {
+			*fd, last->fds.count ? fcntl(*last->fds.items, F_DUPFD_CLOEXEC, 0) : -1};
+
 		if (closers.threads < CLOSER_LIMIT && !thread_start(close_waiting, NULL))
 			closers.threads++;
 		if (closers.threads)
-			*ARRAY_ADD(&closers.waiting) = *fd;
+			*ARRAY_ADD(&closers.waiting) = closing;
 		else
-			close(*fd);
+			close_in_order(closing);
 	}
 	pthread_mutex_unlock(&closers.lock);
 	ARRAY_FREE(&links->fds);
+}
+
+void links_close(struct links *links)
+{
+	links_close_before(links, &(struct links){0});
 }
 
 void links_wait(void)

@@ -31,7 +31,8 @@ struct links {
 	ARRAY(int) fds;
 };
 
-/* The best that can serve this process. */
+/* The best that this kernel has, and the best that can serve this process. */
+enum link_mode link_mode_best(void);
 enum link_mode link_mode_for(const struct process *process);
 
 /* The link, or -errno. */
@@ -43,6 +44,8 @@ int links_attach(struct links *links, enum link_mode mode, int program, int file
 
 /* Each close waits for the kernel's grace periods, so other threads do it, side by side. */
 void links_close(struct links *links);
+/* The same, and `last`, which has one link or none, stays in place until these are gone. */
+void links_close_before(struct links *links, const struct links *last);
 /* Until all that were closed are gone. */
 void links_wait(void);
 

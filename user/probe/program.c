@@ -149,11 +149,15 @@ static void await_early_load(struct program *program)
 	program->early = NULL;
 }
 
+int program_fd(const struct program *program, enum link_mode mode)
+{
+	return bpf_program__fd(bpf_object__next_program(program->objects[mode], NULL));
+}
+
 int program_load(struct program *program, const struct maps *maps, enum link_mode mode)
 {
 	await_early_load(program);
-	return load_once(program, maps, mode)
-		       ?: bpf_program__fd(bpf_object__next_program(program->objects[mode], NULL));
+	return load_once(program, maps, mode) ?: program_fd(program, mode);
 }
 
 void program_close(struct program *program)

@@ -137,6 +137,13 @@ int survey_explain_none(const struct survey *survey)
 		    survey->why_none ?: "`jitsnoop list` shows the processes that have one");
 }
 
+void file_detach(struct found_file *file)
+{
+	links_close_before(&file->essential, &file->gate);
+	links_close_before(&file->sheddable, &file->gate);
+	links_close(&file->gate);
+}
+
 void survey_close(struct survey *survey)
 {
 	for (size_t row = 0; row < runtime_count; row++) {
@@ -147,8 +154,7 @@ void survey_close(struct survey *survey)
 		if (instance->subject.state)
 			instance->runtime->close(&instance->subject);
 		ARRAY_FOR_EACH(file, &instance->files) {
-			links_close(&file->essential);
-			links_close(&file->sheddable);
+			file_detach(file);
 			ARRAY_FREE(&file->plan.sites);
 			free((char *)file->plan.path);
 			file->binary->users--;
@@ -210,8 +216,7 @@ static void set_problem(struct instance *instance, const char *problem)
 void instance_refuse(struct instance *instance, struct found_file *file)
 {
 	set_problem(instance, failure());
-	links_close(&file->essential);
-	links_close(&file->sheddable);
+	file_detach(file);
 	file->state = FILE_REFUSED;
 }
 

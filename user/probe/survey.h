@@ -19,7 +19,10 @@ struct found_file {
 	enum file_state state;
 	struct links essential;
 	struct links sheddable;
+	struct links gate; /* see gate.c */
 };
+
+void file_detach(struct found_file *file);
 
 /* One runtime in the process. */
 struct instance {

@@ -67,35 +67,36 @@ static int attach_program(struct probed *target, struct found_file *file, bool s
 			  int program)
 {
 	struct watch *watch = target->watch;
-	struct collector *collector = watch->collector;
 	const struct process *process = watch->survey.process;
 	enum link_mode mode = link_mode_for(process);
-	int result = program;
 	size_t limit = file->plan.sites.count;
 	uint64_t *words = must_alloc(3 * limit * sizeof(*words));
 	struct probes probes = {0, words, words + limit, words + 2 * limit};
+	int error;
 
 	ARRAY_FOR_EACH(site, &file->plan.sites)
-		if (is_wanted(site, collector->setup.detail, sheddable) &&
+		if (is_wanted(site, watch->collector->setup.detail, sheddable) &&
 		    !repeats_earlier(&file->plan, site))
 			add_probe(target, file->plan.image, site, &probes);
-	if (result >= 0)
-		result = links_attach(sheddable ? &file->sheddable : &file->essential, mode, result,
-				      file->plan.image->fd, process->live_thread, &probes);
+	error = links_attach(sheddable ? &file->sheddable : &file->essential, mode, program,
+			     file->plan.image->fd, process->live_thread, &probes);
 	if (mode == LINK_PERF)
 		watch->linked_thread = process->live_thread;
 	free(words);
-	return result;
+	return error;
 }
 
 static int attach_sites(struct probed *target, struct found_file *file, bool sheddable)
 {
 	struct collector *collector = target->watch->collector;
+	const struct process *process = target->watch->survey.process;
+	int program = program_load(&collector->readers[target->instance->row], &collector->maps,
+				   link_mode_for(process));
 
-	return attach_program(target, file, sheddable,
-			      program_load(&collector->readers[target->instance->row],
-					   &collector->maps,
-					   link_mode_for(target->watch->survey.process)));
+	/* After an exec it could be past the gate, and copying its code. */
+	if (process_memory_is_gone(process))
+		return fail(-ESRCH, "process %d has ended its program", process->pid);
+	return program < 0 ? program : attach_program(target, file, sheddable, program);
 }
 
 /* An error of ours or the kernel's. One that the target's files cause shows in its signals. */
@@ -111,13 +112,12 @@ static int attach_planned(struct probed *target)
 			target->watch->waiting = true;
 		if (file->state != FILE_PLANNED)
 			continue;
-		error = attach_sites(target, file, false);
+		error = gate_attach(target->watch, file) ?: attach_sites(target, file, false);
 		if (!error && !target->state->shed)
 			error = attach_sites(target, file, true);
-		/* The thread is exiting: alone, and we try another, or with its process. */
+		/* The thread is exiting, and we try another, or the process is. */
 		if (error == -ESRCH) {
-			links_close(&file->essential);
-			links_close(&file->sheddable);
+			file_detach(file);
 			target->watch->waiting = true;
 			continue;
 		}
@@ -127,8 +127,7 @@ static int attach_planned(struct probed *target)
 			continue;
 		}
 		file->state = FILE_ATTACHED;
-		/* Only now: a compile whose begin is probed and whose end is not would never end.
-		 */
+		/* Only now, or a compile could be seen to begin and never to end. */
 		__atomic_store_n(&target->state->id, target->figures.id, __ATOMIC_RELEASE);
 	}
 	return failed;
@@ -172,6 +171,7 @@ static struct probed *target_new(struct watch *watch, struct instance *instance)
 static int attach_new(struct watch *watch)
 {
 	struct collector *collector = watch->collector;
+	const struct process *process = watch->survey.process;
 	int error = survey_scan(&watch->survey, &collector->binaries);
 
 	if (watch->survey.why_none)
@@ -180,8 +180,12 @@ static int attach_new(struct watch *watch)
 	for (size_t row = 0; row < runtime_count && !error; row++) {
 		struct instance *instance = watch->survey.instances[row];
 
-		if (!instance || (watch->is_fork && !instance->runtime->survives_fork))
+		if (!instance)
 			continue;
+		if (process->is_fork && process->threads < 2 && !instance->runtime->survives_fork) {
+			watch->waiting = true;
+			continue;
+		}
 		if (!watch->targets[row] && collector_is_running_short(collector))
 			collector_reclaim(collector);
 		if (!watch->targets[row])
@@ -197,7 +201,7 @@ static int attach_new(struct watch *watch)
 		if (!instance_has_work(instance))
 			continue;
 		program_load_early(&collector->readers[row], &collector->maps,
-				   link_mode_for(watch->survey.process));
+				   link_mode_for(process));
 		instance_plan(instance);
 		error = attach_planned(watch->targets[row]);
 		collector->has_freed = true;
@@ -210,7 +214,7 @@ int watch_rescan(struct watch *watch)
 {
 	int error;
 
-	if (watch->collector->stopped_ns)
+	if (watch->collector->stopped_ns || process_memory_is_gone(watch->survey.process))
 		return 0;
 	error = process_refresh(watch->survey.process);
 	/* Its mappings may be those of the next program already. */
@@ -229,7 +233,7 @@ static void on_exit_event(evutil_socket_t fd, short what, void *argument)
 		collector->setup.on_empty(collector->setup.owner);
 }
 
-int watch_open(struct collector *collector, pid_t pid, bool is_fork, struct watch **result)
+int watch_open(struct collector *collector, pid_t pid, struct watch **result)
 {
 	struct process *process;
 	struct watch *watch;
@@ -240,7 +244,6 @@ int watch_open(struct collector *collector, pid_t pid, bool is_fork, struct watc
 		return error;
 	*result = watch = must_alloc(sizeof(*watch));
 	watch->pid = pid;
-	watch->is_fork = is_fork;
 	watch->collector = collector;
 	watch->survey.process = process;
 	watch->survey.detail = collector->setup.detail;
@@ -252,23 +255,24 @@ int watch_open(struct collector *collector, pid_t pid, bool is_fork, struct watc
 	return collector->stopped_ns ? 0 : attach_new(watch);
 }
 
-bool watch_has_probes(const struct watch *watch)
+bool watch_has_gate(const struct watch *watch)
 {
-	for (size_t row = 0; row < runtime_count; row++)
-		if (watch->targets[row] && watch->targets[row]->state->id)
-			return true;
+	FOR_EACH_TARGET_IN(target, watch)
+		ARRAY_FOR_EACH(file, &target->instance->files)
+			if (file->gate.fds.count)
+				return true;
 	return false;
 }
 
 static void close_links(struct watch *watch)
 {
-	for (size_t row = 0; row < runtime_count; row++) {
-		if (!watch->targets[row])
-			continue;
-		__atomic_store_n(&watch->targets[row]->state->id, 0, __ATOMIC_RELEASE);
-		ARRAY_FOR_EACH(file, &watch->targets[row]->instance->files) {
-			links_close(&file->essential);
-			links_close(&file->sheddable);
+	FOR_EACH_TARGET_IN(target, watch) {
+		__atomic_store_n(&target->state->id, 0, __ATOMIC_RELEASE);
+		ARRAY_FOR_EACH(file, &target->instance->files) {
+			/* It need not wait its turn then, which takes as long as the rest. */
+			if (file->gate.fds.count && process_has_exited(watch->survey.process))
+				links_close(&file->gate);
+			file_detach(file);
 		}
 	}
 }
@@ -279,6 +283,19 @@ void watch_detach(struct watch *watch)
 	watch->waiting = false;
 	if (watch->has_usage)
 		usage_read_all(&watch->usage, watch->survey.process);
+}
+
+void watch_withdraw(struct watch *watch)
+{
+	if (process_memory_is_gone(watch->survey.process)) {
+		watch_detach(watch);
+		return;
+	}
+	fail(0, "the process runs its code from a copy, where no probe fires");
+	FOR_EACH_TARGET_IN(target, watch)
+		ARRAY_FOR_EACH(file, &target->instance->files)
+			if (file->gate.fds.count)
+				instance_refuse(target->instance, file);
 }
 
 void watch_end(struct watch *watch)
@@ -302,11 +319,7 @@ void watch_end(struct watch *watch)
 void watch_free(struct watch *watch)
 {
 	survey_close(&watch->survey);
-	for (size_t row = 0; row < runtime_count; row++) {
-		struct probed *target = watch->targets[row];
-
-		if (!target)
-			continue;
+	FOR_EACH_TARGET_IN(target, watch) {
 		watch->collector->slots[target->state - watch->collector->maps.targets] = NULL;
 		maps_release_slot(&watch->collector->maps, target->state);
 		ARRAY_FREE(&target->compiles);
@@ -324,17 +337,14 @@ static void relink(struct watch *watch)
 {
 	close_links(watch);
 	links_wait();
-	for (size_t row = 0; row < runtime_count; row++) {
-		if (!watch->targets[row])
-			continue;
-		watch->targets[row]->state->epoch++;
-		ARRAY_FOR_EACH(file, &watch->targets[row]->instance->files)
+	FOR_EACH_TARGET_IN(target, watch) {
+		target->state->epoch++;
+		ARRAY_FOR_EACH(file, &target->instance->files)
 			if (file->state == FILE_ATTACHED)
 				file->state = FILE_PLANNED;
-		attach_planned(watch->targets[row]);
+		attach_planned(target);
+		watch->collector->lost_process_events += target->state->id != 0;
 	}
-	if (watch_has_probes(watch))
-		watch->collector->lost_process_events++;
 }
 
 /*
@@ -345,18 +355,14 @@ static void anchor(struct watch *watch)
 {
 	int idle = program_load_empty(LINK_PERF);
 
-	for (size_t row = 0; row < runtime_count && idle >= 0; row++) {
-		if (!watch->targets[row])
-			continue;
-		ARRAY_FOR_EACH(file, &watch->targets[row]->instance->files) {
+	if (idle < 0)
+		return;
+	FOR_EACH_TARGET_IN(target, watch)
+		ARRAY_FOR_EACH(file, &target->instance->files)
 			if (file->state == FILE_ATTACHED &&
-			    !attach_program(watch->targets[row], file, false, idle) &&
-			    !watch->targets[row]->state->shed)
-				attach_program(watch->targets[row], file, true, idle);
-		}
-	}
-	if (idle >= 0)
-		close(idle);
+			    !attach_program(target, file, false, idle) && !target->state->shed)
+				attach_program(target, file, true, idle);
+	close(idle);
 }
 
 static void follow_live_thread(struct watch *watch)
@@ -382,7 +388,7 @@ void watch_poll(struct watch *watch, bool look_for_libraries)
 			return;
 		process_close(next);
 		watch_end(watch);
-		watch_open(collector, pid, false, &watch);
+		watch_open(collector, pid, &watch);
 		if (watch)
 			watch->polled = true;
 		else if (!collector->watches && collector->setup.on_empty)
@@ -410,7 +416,7 @@ void watch_poll(struct watch *watch, bool look_for_libraries)
 int collector_watch(struct collector *collector, pid_t pid)
 {
 	struct watch *watch = watch_find(collector, pid);
-	int error = watch ? 0 : watch_open(collector, pid, false, &watch);
+	int error = watch ? 0 : watch_open(collector, pid, &watch);
 
 	if (!error && !survey_has_runtime(&watch->survey))
 		error = survey_explain_none(&watch->survey);
@@ -440,7 +446,7 @@ int collector_shed(struct collector *collector, uint32_t id, bool shed)
 	}
 	if (shed || error) {
 		ARRAY_FOR_EACH(file, &target->instance->files)
-			links_close(&file->sheddable);
+			links_close_before(&file->sheddable, &file->gate);
 	} else {
 		target->shed_ns += now_ns - target->shed_since_ns;
 		target->state->shed = false;

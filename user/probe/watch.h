@@ -3,7 +3,7 @@
 #define JITSNOOP_WATCH_H
 
 #include "probe/collector.h"
-#include "probe/program.h"
+#include "probe/holds.h"
 #include "probe/survey.h"
 #include "target/usage.h"
 #include "target/x86.h"
@@ -40,10 +40,8 @@ struct watch {
 	struct event *exit_event;
 	pid_t linked_thread; /* whose address space perf links follow; 0 with multi links */
 	bool polled;	     /* nothing tells us of its exec and its new libraries */
-	bool is_fork;	     /* and has not run exec since */
-	bool may_be_fork;
-	bool waiting;	   /* for a module to be ready */
-	uint64_t ended_ns; /* 0 while it runs */
+	bool waiting;	     /* for a module to be ready */
+	uint64_t ended_ns;   /* 0 while it runs */
 	uint64_t scanned_at_cpu_ns;
 	uint64_t expires_ns; /* unless it has a runtime by then; 0: never */
 	unsigned int loader_calls;
@@ -56,6 +54,7 @@ struct collector {
 	struct event_base *events;
 	struct maps maps;
 	struct program readers[RUNTIME_LIMIT];
+	struct holds gates;
 	struct binaries binaries;
 	struct ring_buffer *ring;
 	struct event *ring_event;
@@ -85,21 +84,25 @@ struct collector {
 	uint64_t past_probe_ns;
 };
 
-#define FOR_EACH_TARGET(target, collector)                                                         \
-	for (struct probed **slot_ = (collector)->slots, *(target);                                \
-	     slot_ < (collector)->slots + (collector)->setup.max_targets; slot_++)                 \
+#define FOR_EACH_OF(target, slots, count)                                                          \
+	for (struct probed *const *slot_ = (slots), *(target); slot_ < (slots) + (count); slot_++) \
 		if (((target) = *slot_))
+#define FOR_EACH_TARGET(target, collector)                                                         \
+	FOR_EACH_OF(target, (collector)->slots, (collector)->setup.max_targets)
+#define FOR_EACH_TARGET_IN(target, watch) FOR_EACH_OF(target, (watch)->targets, runtime_count)
 
 /* watch.c */
 struct watch *watch_find(struct collector *collector, pid_t pid);
 /* Opens the process and attaches to what it has. */
-int watch_open(struct collector *collector, pid_t pid, bool is_fork, struct watch **result);
+int watch_open(struct collector *collector, pid_t pid, struct watch **result);
 /* Attaches to what is new. */
 int watch_rescan(struct watch *watch);
 /* The process has exited or run exec. Its figures are taken, and it is freed, at the next tick. */
 void watch_end(struct watch *watch);
-bool watch_has_probes(const struct watch *watch);
+bool watch_has_gate(const struct watch *watch);
 void watch_detach(struct watch *watch);
+/* Detaches from a process that is about to copy its code. */
+void watch_withdraw(struct watch *watch);
 void watch_free(struct watch *watch);
 /* Notices what no event tells. */
 void watch_poll(struct watch *watch, bool look_for_libraries);
@@ -114,6 +117,13 @@ bool collector_is_running_short(const struct collector *collector);
 void collector_reclaim(struct collector *collector);
 /* Takes what needs the memory of a process that is about to lose it. */
 void collector_settle(struct watch *watch, bool whole_process);
+
+/* gate.c */
+void gates_prepare(struct collector *collector);
+/* Does nothing for a file whose code is never copied. */
+int gate_attach(struct watch *watch, struct found_file *file);
+/* Once every link has been closed. It waits until they are gone, and leaves no process stopped. */
+void gates_close(struct collector *collector);
 
 /* tables.c: brings the rows of all targets up to date, and deletes the entries of ended ones. */
 void tables_read(struct collector *collector);

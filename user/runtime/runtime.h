@@ -31,6 +31,8 @@ struct runtime_file {
 	const char *path; /* as the process sees it */
 	void **shared;	  /* the module's, for all processes that map the image; NULL at first */
 	ARRAY(struct site) sites; /* plan() fills it; of two at one address the first counts */
+	/* The start of a function that may copy the file's code as the process starts, or 0. */
+	uint64_t code_copier;
 };
 
 /* One runtime in one process. */
@@ -70,7 +72,7 @@ struct runtime {
 	/* The reader's BPF object: X_bpf__elf_bytes of its skeleton. */
 	const void *(*reader)(size_t *size);
 
-	/* A runtime that needs its threads compiles nothing in a forked child. */
+	/* Else it compiles nothing in a forked child that has only one thread. */
 	bool survives_fork;
 
 	/* Whether the file holds this runtime. Asked once of every mapped file, so keep it cheap.

@@ -15,6 +15,9 @@
 
 #include "model/failure.h"
 #include "target/files.h"
+#include "target/system.h"
+
+#define PF_FORKNOEXEC 0x40 /* of the kernel's task flags */
 
 int pids_list(int parent, const char *directory, struct pids *pids)
 {
@@ -140,19 +143,50 @@ static int cannot_read(const struct process *process, int error)
 	return fail(-error, "cannot read process %d: %s", process->pid, strerror(error));
 }
 
+/* "tid (name) state ...", where the name may hold anything. Fields count from 1. */
+bool process_read_thread(const struct process *process, pid_t tid, struct thread_status *thread)
+{
+	enum {
+		STATE = 3,
+		FLAGS = 9,
+		USER_TIME = 14,
+		SYSTEM_TIME = 15,
+		START_TIME = 22
+	};
+	uint64_t tick_ns = NS_PER_SECOND / sysconf(_SC_CLK_TCK), fields[START_TIME + 1] = {0};
+	char path[48], *text, *open, *rest;
+
+	snprintf(path, sizeof(path), "task/%d/stat", tid);
+	text = slurp_at(process->directory, path, NULL);
+	open = text ? strchr(text, '(') : NULL;
+	rest = open ? strrchr(open, ')') : NULL;
+	if (!rest) {
+		free(text);
+		return false;
+	}
+	snprintf(thread->name, sizeof(thread->name), "%.*s", (int)(rest - open - 1), open + 1);
+	strsep(&rest, " ");
+	for (int field = STATE; field <= START_TIME && rest; field++)
+		fields[field] = strtoull(strsep(&rest, " "), NULL, 10);
+	thread->cpu_ns = (fields[USER_TIME] + fields[SYSTEM_TIME]) * tick_ns;
+	thread->born_ns = fields[START_TIME] * tick_ns;
+	thread->is_fork = fields[FLAGS] & PF_FORKNOEXEC;
+	free(text);
+	return true;
+}
+
 /* Node 24 names its main thread, and with it the process, "MainThread". */
 static void read_name(struct process *process)
 {
-	size_t size;
-	char *comm = slurp_at(process->directory, "comm", &size), *words = NULL;
+	struct thread_status main_thread;
+	char *words = NULL;
 
-	if (comm && strstr(comm, "MainThread"))
+	if (!process_read_thread(process, process->pid, &main_thread))
+		return;
+	if (strstr(main_thread.name, "MainThread"))
 		words = process_slurp(process, "cmdline", NULL);
-	if (words && *basename(words))
-		snprintf(process->comm, sizeof(process->comm), "%s", basename(words));
-	else if (comm && size)
-		snprintf(process->comm, sizeof(process->comm), "%.*s", (int)size - 1, comm);
-	free(comm);
+	snprintf(process->comm, sizeof(process->comm), "%s",
+		 words && *basename(words) ? basename(words) : main_thread.name);
 	free(words);
 }
 
@@ -196,6 +230,13 @@ static int explain_missing(pid_t pid)
 	return fail(-ESRCH, "no process has pid %d: `jitsnoop list` shows those with a JIT", pid);
 }
 
+static bool is_fork_now(const struct process *process)
+{
+	struct thread_status main_thread;
+
+	return process_read_thread(process, process->pid, &main_thread) && main_thread.is_fork;
+}
+
 static int open_parts(struct process *process)
 {
 	struct stat namespace;
@@ -212,12 +253,18 @@ static int open_parts(struct process *process)
 		return cannot_read(process, errno);
 	if (process->directory < 0 || process->pidfd < 0)
 		return explain_missing(process->pid);
+	/* These first, so that an exec from here on shows as memory that is gone. */
+	process->is_fork = is_fork_now(process);
+	process->memory = openat(process->directory, "mem", O_RDONLY | O_CLOEXEC);
 	error = process_refresh(process);
 	if (error)
 		return error;
-
-	process->memory =
-		openat(process->directory, live_path(process, "mem", path), O_RDONLY | O_CLOEXEC);
+	if (process->memory < 0 || process->live_thread != process->pid) {
+		if (process->memory >= 0)
+			close(process->memory);
+		process->memory = openat(process->directory, live_path(process, "mem", path),
+					 O_RDONLY | O_CLOEXEC);
+	}
 	if (process->memory < 0)
 		return cannot_read(process, errno);
 	process->root =
@@ -285,8 +332,12 @@ bool process_memory_is_gone(const struct process *process)
 {
 	char byte;
 
-	/* A live address space gives an error at address 0, and a dead one the end of the file. */
-	return pread(process->memory, &byte, 1, 0) == 0;
+	/*
+	 * A live address space gives an error at address 0, and a dead one the end of the file.
+	 * That of a vfork lives on in its parent.
+	 */
+	return pread(process->memory, &byte, 1, 0) == 0 ||
+	       (process->is_fork && !is_fork_now(process));
 }
 
 int process_read(const struct process *process, uint64_t address, void *buffer, size_t size)

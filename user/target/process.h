@@ -29,6 +29,7 @@ struct process {
 	uid_t uid;
 	gid_t gid;
 	int threads;
+	bool is_fork; /* it had run no exec of its own when it was opened */
 	uint64_t pid_namespace_device;
 	uint64_t pid_namespace_inode;
 	char comm[16];
@@ -48,6 +49,15 @@ bool process_outlives_main_thread(struct process *process);
 bool process_has_exited(const struct process *process);
 /* Whether it has run exec or exited since process_open(). */
 bool process_memory_is_gone(const struct process *process);
+
+struct thread_status {
+	char name[16];
+	uint64_t cpu_ns;
+	uint64_t born_ns; /* on CLOCK_BOOTTIME */
+	bool is_fork;
+};
+
+bool process_read_thread(const struct process *process, pid_t tid, struct thread_status *thread);
 /* A thread's id in the process's own pid namespace, or -1. */
 pid_t process_own_thread_id(const struct process *process, pid_t tid);
 

@@ -10,42 +10,6 @@
 
 #define ENDED_THREADS_KEPT 128
 
-struct thread_status {
-	char name[16];
-	uint64_t cpu_ns;
-	uint64_t born_ns;
-};
-
-/* "tid (name) state ...", where the name may hold anything. Fields count from 1. */
-static bool read_thread(const struct process *process, pid_t tid, struct thread_status *thread)
-{
-	enum {
-		STATE = 3,
-		USER_TIME = 14,
-		SYSTEM_TIME = 15,
-		START_TIME = 22
-	};
-	uint64_t tick_ns = NS_PER_SECOND / sysconf(_SC_CLK_TCK), fields[START_TIME + 1] = {0};
-	char path[48], *text, *open, *rest;
-
-	snprintf(path, sizeof(path), "task/%d/stat", tid);
-	text = slurp_at(process->directory, path, NULL);
-	open = text ? strchr(text, '(') : NULL;
-	rest = open ? strrchr(open, ')') : NULL;
-	if (!rest) {
-		free(text);
-		return false;
-	}
-	snprintf(thread->name, sizeof(thread->name), "%.*s", (int)(rest - open - 1), open + 1);
-	strsep(&rest, " ");
-	for (int field = STATE; field <= START_TIME && rest; field++)
-		fields[field] = strtoull(strsep(&rest, " "), NULL, 10);
-	thread->cpu_ns = (fields[USER_TIME] + fields[SYSTEM_TIME]) * tick_ns;
-	thread->born_ns = fields[START_TIME] * tick_ns;
-	free(text);
-	return true;
-}
-
 /* The second figure of schedstat. A kernel that does not keep it gives 0. */
 static uint64_t read_runqueue_ns(const struct process *process, pid_t tid)
 {
@@ -76,8 +40,7 @@ static void update_thread(struct thread_usage *thread, const struct thread_statu
 	thread->seen = true;
 }
 
-/* Both lists are in the order in which the threads began, so the search starts at the last match.
- */
+/* Both lists are in order of age, so the search starts at the last match. */
 static struct thread_usage *find_thread(struct usage *usage, pid_t tid, size_t *hint)
 {
 	for (size_t tried = 0; tried < usage->threads.count; tried++, ++*hint) {
@@ -100,7 +63,7 @@ static void read_threads(struct usage *usage, const struct process *process)
 		struct thread_usage *thread = known ? find_thread(usage, *tid, &hint) : NULL;
 		struct thread_status status;
 
-		if (!read_thread(process, *tid, &status))
+		if (!process_read_thread(process, *tid, &status))
 			continue;
 		if (!thread) {
 			thread = ARRAY_ADD(&usage->threads);
@@ -132,7 +95,7 @@ void usage_start(struct usage *usage, const struct process *process)
 		usage->clock = -1;
 	usage->cpu_before_ns = clock_ns(usage->clock);
 	usage->knows_throttling = !cgroup_throttled_ns(usage->cgroup, &usage->throttled_before_ns);
-	read_thread(process, process->pid, &main_thread);
+	process_read_thread(process, process->pid, &main_thread);
 	usage->born_ns = main_thread.born_ns;
 	read_threads(usage, process);
 	ARRAY_FOR_EACH(thread, &usage->threads) {

@@ -6,6 +6,8 @@
 
 #include "target/symbols.h"
 
+#define X86_BREAKPOINT 0xcc
+
 /* A function's instructions, with Capstone's detail. */
 struct listing {
 	cs_insn *items;

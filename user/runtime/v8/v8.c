@@ -113,6 +113,7 @@ static int plan(struct subject *subject, struct runtime_file *file)
 	struct reader_config *config = subject->config;
 	struct v8_state *state;
 	struct v8_build *build;
+	GElf_Shdr stub;
 	int error;
 
 	/*
@@ -136,6 +137,9 @@ static int plan(struct subject *subject, struct runtime_file *file)
 		v8_code_study(build);
 	ARRAY_FOR_EACH(site, &build->sites)
 		*ARRAY_ADD(&file->sites) = *site;
+	/* That section holds one function, which makes the copy. */
+	if (image_find_section(file->image, "lpstub", &stub))
+		file->code_copier = stub.sh_addr;
 	*config = build->config;
 	config->bias = file->bias;
 	memcpy(subject->signals, build->signals, sizeof(subject->signals));
