@@ -2,12 +2,7 @@
 
 #include <string.h>
 
-/* Ids are often small numbers or addresses, which one multiplication spreads well enough. */
-#define HASH_FUNCTION(key, length, hash)                                                           \
-	((hash) = (*(const uint64_t *)(key)*0x9e3779b97f4a7c15ULL) >> 32)
-#include <uthash.h>
-
-#define LOOK_AHEAD 8
+#include "model/hash_index.h"
 
 struct name {
 	uint64_t id;
@@ -16,16 +11,17 @@ struct name {
 		const struct place *place;
 		struct deopt_row *deopt;
 	};
-	struct name *asked_later;
-	UT_hash_handle hh;
+};
+
+struct name_table {
+	ARRAY(struct name) all;
+	struct hash_index index;
 };
 
 struct names {
 	struct pool *pool;
 	size_t limit;
-	struct name *asked[LOOK_AHEAD]; /* the last functions, in a ring */
-	size_t calls;
-	struct name *by_kind[NAME_PRIVATE];
+	struct name_table by_kind[NAME_PRIVATE];
 };
 
 struct names *names_new(struct pool *pool, size_t limit)
@@ -41,18 +37,13 @@ void names_free(struct names *names)
 {
 	if (!names)
 		return;
+	ARRAY_FOR_EACH(name, &names->by_kind[NAME_DEOPT].all) {
+		ARRAY_FREE(&name->deopt->frames);
+		free(name->deopt);
+	}
 	for (int kind = 0; kind < NAME_PRIVATE; kind++) {
-		struct name *name = names->by_kind[kind];
-
-		HASH_CLEAR(hh, names->by_kind[kind]);
-		for (struct name *next; name; name = next) {
-			next = name->hh.next;
-			if (kind == NAME_DEOPT) {
-				ARRAY_FREE(&name->deopt->frames);
-				free(name->deopt);
-			}
-			free(name);
-		}
+		ARRAY_FREE(&names->by_kind[kind].all);
+		hash_index_free(&names->by_kind[kind].index);
 	}
 	pool_unref(names->pool);
 	free(names);
@@ -60,22 +51,25 @@ void names_free(struct names *names)
 
 static struct name *find(const struct names *names, enum name_kind kind, uint64_t id)
 {
-	struct name *name;
+	const struct name_table *table = &names->by_kind[kind];
 
-	HASH_FIND(hh, names->by_kind[kind], &id, sizeof(id), name);
-	return name;
+	HASH_INDEX_FOR_EACH(position, &table->index, hash_word(0, id))
+		if (table->all.items[position].id == id)
+			return &table->all.items[position];
+	return NULL;
 }
 
 /* NULL if the id is new and there is no room. */
 static struct name *find_or_add(struct names *names, enum name_kind kind, uint64_t id)
 {
+	struct name_table *table = &names->by_kind[kind];
 	struct name *name = find(names, kind, id);
 
-	if (name || HASH_COUNT(names->by_kind[kind]) >= names->limit)
+	if (name || table->all.count >= names->limit)
 		return name;
-	name = must_alloc(sizeof(*name));
+	hash_index_add(&table->index, hash_word(0, id), table->all.count);
+	name = ARRAY_ADD(&table->all);
 	name->id = id;
-	HASH_ADD(hh, names->by_kind[kind], id, sizeof(id), name);
 	return name;
 }
 
@@ -127,25 +121,11 @@ const char *names_text(const struct names *names, enum name_kind kind, uint64_t 
 	return name ? name->text : NULL;
 }
 
-/*
- * Each refresh asks for the functions in nearly the same order. So a name remembers which one was
- * asked for LOOK_AHEAD calls after it: that one can be fetched early, and tried before the hash
- * table, in which every step misses the cache.
- */
-const struct place *names_function(struct names *names, uint64_t id)
+const struct place *names_function(const struct names *names, uint64_t id)
 {
-	struct name **earlier = &names->asked[names->calls++ % LOOK_AHEAD];
-	struct name *name = *earlier ? (*earlier)->asked_later : NULL;
+	const struct name *name = find(names, NAME_FUNCTION, id);
 
-	if (!name || name->id != id)
-		name = find(names, NAME_FUNCTION, id);
-	if (!name)
-		return NULL;
-	if (*earlier)
-		(*earlier)->asked_later = name;
-	*earlier = name;
-	__builtin_prefetch(name->asked_later);
-	return name->place;
+	return name ? name->place : NULL;
 }
 
 const struct deopt_row *names_deopt(const struct names *names, uint64_t id)
