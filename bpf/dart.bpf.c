@@ -27,6 +27,7 @@ struct reader_thread {
 	__u64 compile;	  /* the key of the innermost one, or 0 */
 	__u64 deopt_site; /* its id so far; 0 outside a deopt */
 	__u64 frame_handle;
+	__u64 vm_thread;
 	struct dart_deopt deopt;
 	struct emitted emitted;
 };
@@ -41,6 +42,15 @@ struct dart_compile {
 
 _Static_assert(sizeof(struct dart_compile) <= READER_COMPILE_SIZE, "compile too large");
 _Static_assert(sizeof(struct dart_names) <= MESSAGE_DATA_SIZE, "message too large");
+
+/* A map from word to word, for what the VM never says that we may forget. */
+#define DART_LRU(name, size)                                                                       \
+	struct {                                                                                   \
+		__uint(type, BPF_MAP_TYPE_LRU_HASH);                                               \
+		__uint(max_entries, size);                                                         \
+		__type(key, __u64);                                                                \
+		__type(value, __u64);                                                              \
+	} name SEC(".maps")
 
 #include "bpf/dart/compiles.h"
 #include "bpf/dart/deopts.h"
@@ -111,13 +121,13 @@ static __always_inline void read_hook(struct pt_regs *registers, struct hit *hit
 		deopt_begin(hit, config, first);
 		break;
 	case DART_DEOPT_FRAME:
-		deopt_frame(hit, config, second);
+		deopt_frame(hit, config, first, second);
 		break;
 	case DART_DEOPT_POSITION:
 		deopt_position(hit, config, stack);
 		break;
 	case DART_DEOPT_END:
-		deopt_end(hit);
+		deopt_end(hit, config);
 		break;
 	}
 }

@@ -8,13 +8,8 @@
 
 #define NO_OSR (-1LL)
 
-/* When each function, by its address, joined the queue; which the VM may also just empty. */
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 4096);
-	__type(key, __u64);
-	__type(value, __u64);
-} dart_queued SEC(".maps");
+/* When each function, by its address, joined the queue. The VM may also just empty that. */
+DART_LRU(dart_queued, 4096);
 
 static __always_inline void queue_join(struct hit *hit, __u64 function)
 {
@@ -151,8 +146,8 @@ VERIFIED_ONCE int dart_compile_end(struct hit *hit, const struct reader_config *
 	} else {
 		compile->flags |= COMPILE_FAILED;
 		compile->bailout = discard_cause(hit, config, compile);
-		if (compile->wait_ns !=
-		    UNKNOWN) /* the background compiler queues it again itself */
+		/* The background compiler queues it again, past our hook. */
+		if (compile->wait_ns != UNKNOWN)
 			queue_join(hit, word_at(dart_side(compile)->handle, config->handle_object));
 	}
 	hit->own.emitted.compile = 0;

@@ -68,7 +68,9 @@ enum dart_part {
 	DART_PART_COUNT,
 };
 
-/* Offsets into heap objects apply to the tagged pointer, which is the address plus one. */
+#define DART_HEADER (-1) /* a tagged pointer is the object's address plus one */
+
+/* Offsets into heap objects apply to the tagged pointer. */
 struct reader_config {
 	__u8 off[DART_PART_COUNT];
 
@@ -85,8 +87,6 @@ struct reader_config {
 	__s32 one_byte_string_cid;
 	__s32 two_byte_string_cid;
 
-	__s32 string_length;
-	__s32 string_data;
 	__s32 function_name;
 	__s32 function_owner;
 	__s32 function_start;
@@ -109,6 +109,8 @@ struct reader_config {
 	__s32 zone_used; /* from the frame pointer of CompileFunctionHelper */
 	__s32 compiler_block;
 	__s32 compiler_instruction;
+	__s32 thread_group;
+	__s32 group_id;
 	__s32 deopt_reason;
 	__s32 deopt_reason_count;
 	__s32 deopt_lazy;
@@ -124,6 +126,13 @@ enum dart_message {
 
 #define DART_ZONE_LIMIT (1ULL << 40) /* a larger size is no size */
 #define DART_TEXT_LIMIT 1024	     /* bytes */
+
+/* How a string begins. Its characters follow. */
+struct dart_string {
+	__u32 header;
+	__u32 hash;
+	__u64 length; /* a Smi, and so doubled */
+};
 
 /* A string of the heap. One on a page that BPF cannot fault in is left for the module to read. */
 struct dart_text {

@@ -28,7 +28,8 @@ static __always_inline struct dart_frame *last_frame(struct dart_deopt *deopt)
 }
 
 /* Past the limit a frame replaces the last, so that the optimised function still comes last. */
-VERIFIED_ONCE int deopt_frame(struct hit *hit, const struct reader_config *config, __u64 handle)
+VERIFIED_ONCE int deopt_frame(struct hit *hit, const struct reader_config *config, __u64 thread,
+			      __u64 handle)
 {
 	__u64 function, id;
 
@@ -39,6 +40,7 @@ VERIFIED_ONCE int deopt_frame(struct hit *hit, const struct reader_config *confi
 	if (hit->own.deopt.frame_count < DART_FRAME_LIMIT)
 		hit->own.deopt.frame_count++;
 	*last_frame(&hit->own.deopt) = (struct dart_frame){.function = id};
+	hit->own.vm_thread = thread;
 	hit->own.frame_handle = id ? handle : 0;
 	hit->own.deopt_site = id_mix(hit->own.deopt_site, id);
 	return 0;
@@ -64,12 +66,35 @@ VERIFIED_ONCE int deopt_position(struct hit *hit, const struct reader_config *co
 	return 0;
 }
 
-VERIFIED_ONCE int deopt_end(struct hit *hit)
+/* The cycles of compile and deopt that a function has gone through in one isolate group. */
+DART_LRU(dart_cycles, 1024);
+
+/*
+ * Isolate groups that load the same code share a function's row, and one deopt in each is no loop.
+ * So the coming deopt ends a cycle only if its group then has more of them than any other.
+ */
+static __always_inline void count_cycle_in_group(struct hit *hit,
+						 const struct reader_config *config, __u64 function)
+{
+	struct function_totals *totals = functions_get(hit, DART_OPTIMIZED, function);
+	__u64 group = word_at(word_at(hit->own.vm_thread, config->thread_group), config->group_id);
+	__u64 key = table_key(hit->target, group, function);
+	__u64 *earlier = bpf_map_lookup_elem(&dart_cycles, &key);
+	__u64 cycles = earlier ? *earlier + 1 : 1;
+
+	if (!totals || !(totals->name.bits & FUNCTION_HAS_CODE))
+		return;
+	bpf_map_update_elem(&dart_cycles, &key, &cycles, BPF_ANY);
+	if (cycles <= totals->cycles)
+		__sync_fetch_and_and(&totals->name.bits, ~FUNCTION_HAS_CODE);
+}
+
+VERIFIED_ONCE int deopt_end(struct hit *hit, const struct reader_config *config)
 {
 	struct dart_deopt *deopt;
-	__u64 site;
+	__u64 site, function;
 
-	if (!hit || !hit->own.deopt_site)
+	if (!hit || !config || !hit->own.deopt_site)
 		return 0;
 	deopt = &hit->own.deopt;
 	site = hit->own.deopt_site;
@@ -80,7 +105,10 @@ VERIFIED_ONCE int deopt_end(struct hit *hit)
 		*(struct dart_deopt *)hit->message.data = *deopt;
 		message_send(hit, NAME_DEOPT, site, sizeof(*deopt));
 	}
-	return deopt_add(hit, site, DART_OPTIMIZED, last_frame(deopt)->function, false);
+	function = last_frame(deopt)->function;
+	if (function)
+		count_cycle_in_group(hit, config, function);
+	return deopt_add(hit, site, DART_OPTIMIZED, function, false);
 }
 
 #endif

@@ -5,7 +5,6 @@
 
 #include "bpf/aggregate.h"
 
-#define HEADER (-1) /* from a tagged pointer */
 #define UNREADABLE (-1)
 #define LINE_LIMIT (1 << 20)
 
@@ -28,11 +27,6 @@ static __always_inline __s32 int_at(__u64 base, __s32 offset)
 	return (__s32)read_sized(base + offset, sizeof(__s32));
 }
 
-static __always_inline __u64 length_at(__u64 object, __s32 offset)
-{
-	return word_at(object, offset) >> 1; /* a Smi */
-}
-
 /* 0 for what is no heap pointer. */
 static __always_inline __s32 class_id(const struct reader_config *config, __u64 object)
 {
@@ -40,7 +34,7 @@ static __always_inline __s32 class_id(const struct reader_config *config, __u64 
 
 	if (!(object & 1))
 		return object ? 0 : UNREADABLE;
-	header = int_at(object, HEADER);
+	header = int_at(object, DART_HEADER);
 	return header ? (__s32)(header >> config->class_id_shift) : UNREADABLE;
 }
 
@@ -74,6 +68,7 @@ VERIFIED_ONCE int text_append(struct hit *hit, const struct reader_config *confi
 			      __u64 string, __u64 used)
 {
 	struct dart_names *names;
+	struct dart_string head;
 	struct dart_text *text;
 	__u64 size;
 	__s32 found;
@@ -84,17 +79,17 @@ VERIFIED_ONCE int text_append(struct hit *hit, const struct reader_config *confi
 	names = (struct dart_names *)hit->message.data;
 	text = &names->texts[slot];
 	*text = (struct dart_text){.object = string};
-	found = class_id(config, string);
-	if (found == UNREADABLE)
+	if (bpf_probe_read_user(&head, sizeof(head), (const void *)(string + DART_HEADER)))
 		return (int)used;
+	found = (__s32)(head.header >> config->class_id_shift);
 	if (found != config->one_byte_string_cid && found != config->two_byte_string_cid)
 		return -1;
 	text->wide = found == config->two_byte_string_cid;
-	size = length_at(string, config->string_length) << text->wide;
+	size = head.length >> 1 << text->wide;
 	if (size > DART_TEXT_LIMIT)
 		size = DART_TEXT_LIMIT;
 	if (bpf_probe_read_user(names->bytes + used, size,
-				(const void *)(string + config->string_data)))
+				(const void *)(string + DART_HEADER + sizeof(head))))
 		return (int)used;
 	text->size = size;
 	text->copied = true;
@@ -148,7 +143,7 @@ VERIFIED_ONCE int position_find(const struct reader_config *config, __u64 script
 	if (!config || !position || !script || offset < 0)
 		return 0;
 	table = word_at(script, config->script_line_starts);
-	search.count = length_at(table, config->typed_data_length);
+	search.count = word_at(table, config->typed_data_length) >> 1; /* a Smi */
 	search.starts = word_at(table, config->typed_data_data);
 	if (search.count < 2 || search.count > LINE_LIMIT ||
 	    bpf_probe_read_user(&first, sizeof(first), (const void *)search.starts) || (__u16)first)
@@ -157,7 +152,7 @@ VERIFIED_ONCE int position_find(const struct reader_config *config, __u64 script
 	search.width = first ? sizeof(__u16) : sizeof(__u32);
 #pragma nounroll
 	for (__u64 step = LINE_LIMIT / 2; step; step /= 2)
-		if (!line_search_step(&search, step))
+		if (step < search.count && !line_search_step(&search, step))
 			return 0;
 	if (search.line + 1 < search.count) /* the last start is the end of the source */
 		*position = (struct dart_position){search.line + 1, offset - search.line_start + 1};
@@ -196,7 +191,7 @@ VERIFIED_ONCE int home_find(struct hit *hit, const struct reader_config *config,
 /* A symbol's hash is in its header. One that cannot be read is in a snapshot, and never moves. */
 static __always_inline __u64 symbol_key(__u64 string)
 {
-	__u32 hash = string ? int_at(string, HEADER + sizeof(__u32)) : 0;
+	__u32 hash = string ? int_at(string, DART_HEADER + offsetof(struct dart_string, hash)) : 0;
 
 	return hash ? hash : string;
 }

@@ -22,20 +22,19 @@ static __always_inline struct compile *current_compile(const struct hit *hit)
 }
 
 /* The compile's zone only grows, and lies in the stack frame that is the compile's key. */
-VERIFIED_ONCE int zone_read(struct hit *hit, const struct reader_config *config,
-			    struct compile *compile)
+static __always_inline void zone_read(struct hit *hit, const struct reader_config *config,
+				      struct compile *compile)
 {
-	__u64 used;
+	__u64 used = config->off[DART_PART_MEMORY] ? 0 : word_at(compile->key, config->zone_used);
 
-	if (!hit || !config || !compile || config->off[DART_PART_MEMORY])
-		return 0;
-	used = word_at(compile->key, config->zone_used);
-	if (!used)
-		return 0;
-	if (used >= compile->held && used < DART_ZONE_LIMIT)
-		return compile_memory(compile, used, used);
-	compile->allocated = UNKNOWN;
-	return part_fail(hit, DART_PART_MEMORY);
+	if (!used || used == compile->held)
+		return;
+	if (used > compile->held && used < DART_ZONE_LIMIT) {
+		compile_memory(compile, used, used);
+	} else {
+		compile->allocated = UNKNOWN;
+		part_fail(hit, DART_PART_MEMORY);
+	}
 }
 
 /* Ends the phases that began with the stack pointer at or below `stack`. */

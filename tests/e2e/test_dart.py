@@ -21,6 +21,7 @@ LOGS = ["--isolate_log_filter=", "--trace-compiler", "--trace-deoptimization"]
 IN_STEP = "--no-background-compilation"
 COMPILE = re.compile(r"Compiling (osr )?(optimized )?function (\(background\))?: '(.*)' @ token")
 SIZE = re.compile(r"--> '(.*)' entry: \w+ size: (\d+)")
+PRIVATE_KEY = re.compile(r"@\d{7,}")
 WARNING = re.compile(r"warning • .*")
 DEOPT = re.compile(r"Deoptimizing \(reason \d+ '(\w+)'\)")
 
@@ -41,7 +42,7 @@ def unmatched(logged, rows):
     """Takes each row's compiles out of the logged (tier, name); returns what is left of both."""
     by_ending = defaultdict(list)
     for tier, name in logged:
-        name = re.sub(r"@\d+", "", name)
+        name = PRIVATE_KEY.sub("", name)
         by_ending[tier, name[-1:]].append(name)
     left = []
     for each_row in sorted(rows, key=lambda one: -len(one["function"] or "")):
@@ -60,7 +61,7 @@ def check_compiles(target, log):
     compiles = COMPILE.findall(log)
     logged = [("optimized" if optimized else "unoptimized", name)
               for _, optimized, _, name in compiles]
-    queued = [re.sub(r"@\d+", "", name) for _, _, background, name in compiles if background]
+    queued = [PRIVATE_KEY.sub("", name) for _, _, background, name in compiles if background]
     unlogged, unseen = unmatched(logged, target["functions"])
     assert not unlogged
     # The VM may exit in the middle of the last one. Closures cannot be told apart by name.
@@ -78,12 +79,12 @@ def check_code_sizes(target, log):
     """The log gives the installed code's size for an OSR compile, so those are left out."""
     osr_names = {name for osr, _, _, name in COMPILE.findall(log) if osr}
     endings = {as_logged(one["function"])[1] for one in target["functions"]
-               if any(re.sub(r"@\d+", "", name).endswith(as_logged(one["function"])[1])
+               if any(PRIVATE_KEY.sub("", name).endswith(as_logged(one["function"])[1])
                       for name in osr_names)}
     ours = sum(one["code_bytes"] or 0 for one in target["functions"]
                if not as_logged(one["function"])[1].endswith(tuple(endings)))
     assert ours == sum(int(size) for name, size in SIZE.findall(log)
-                       if not re.sub(r"@\d+", "", name).endswith(tuple(endings))) > 0
+                       if not PRIVATE_KEY.sub("", name).endswith(tuple(endings))) > 0
 
 
 def check_deopts(target, log):
@@ -169,6 +170,25 @@ def test_places_and_frames(name):
     outer = row(target["functions"], function="outer", tier="optimized")
     assert (outer["deopts"], outer["bailout"]) == (1, "too many deoptimizations")
     assert row(target["functions"], function="careful", tier="optimized")["bailout"] is None
+
+
+@every_dart
+def test_isolates_of_one_group_match_the_logs(name):
+    stat = record([dartvm(name), *LOGS, IN_STEP, kernel(name, "isolates")], "--detail", "code")
+    assert stat.stdout == run(dartvm(name), kernel(name, "isolates")).stdout
+    check_against_log(stat, stat.stderr)
+    if name == "dart-3.11":  # the last to compile regular expressions
+        assert "RegExp.é[a-z]+@12" in [one["function"] for one in stat.target["functions"]]
+
+
+@every_dart
+def test_a_deopt_in_each_isolate_group_is_no_loop(name):
+    stat = record([dartvm(name), *LOGS, IN_STEP, kernel(name, "groups")], "--detail", "code")
+    check_against_log(stat, stat.stderr)
+    for function, cycles in ("once", 1), ("fickle", 12):
+        totals = row(stat.target["functions"], function=function, tier="optimized")
+        assert (totals["deopts"], totals["cycles"]) == (12, cycles)
+    assert row(stat.recording["findings"], kind="deopt-loop")["function"] == "fickle"
 
 
 def test_limits_and_a_large_file(tmp_path):

@@ -1,26 +1,20 @@
 #include "runtime/dart/messages.h"
 
-#include <ctype.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "runtime/utf16.h"
+
+#define PRIVATE_KEY_DIGITS 7 /* at least */
+
 struct text {
-	char ascii[DART_TEXT_LIMIT + 1];
+	char utf8[UTF8_BYTES_PER_UNIT * DART_TEXT_LIMIT + 1];
 	bool known;
 };
 
-/* Dart's identifiers and URLs are ASCII. */
 static void text_set(struct text *text, const uint8_t *bytes, size_t size, bool wide)
 {
-	size_t length = size >> wide;
-
-	for (size_t i = 0; i < length; i++) {
-		uint8_t low = bytes[i << wide];
-
-		text->ascii[i] = (char)(isascii(low) && !(wide && bytes[2 * i + 1]) ? low : '?');
-	}
-	text->ascii[length] = '\0';
+	utf16_to_utf8(text->utf8, bytes, size >> wide, 1 + wide);
 	text->known = true;
 }
 
@@ -29,19 +23,18 @@ static void text_fetch(struct text *text, const struct subject *subject, uint64_
 {
 	const struct reader_config *config = subject->config;
 	uint8_t bytes[DART_TEXT_LIMIT];
-	uint32_t header;
+	struct dart_string head;
 	uint64_t size;
 	int32_t class_id;
 	bool wide;
 
-	if (process_read(subject->process, string - 1, &header, sizeof(header)) ||
-	    process_read(subject->process, string + config->string_length, &size, sizeof(size)))
+	if (process_read(subject->process, string + DART_HEADER, &head, sizeof(head)))
 		return;
-	class_id = (int32_t)(header >> config->class_id_shift);
+	class_id = (int32_t)(head.header >> config->class_id_shift);
 	wide = class_id == config->two_byte_string_cid;
-	size = MIN(size >> 1 << wide, sizeof(bytes));
+	size = MIN(head.length >> 1 << wide, sizeof(bytes));
 	if ((wide || class_id == config->one_byte_string_cid) &&
-	    !process_read(subject->process, string + config->string_data, bytes, size))
+	    !process_read(subject->process, string + DART_HEADER + sizeof(head), bytes, size))
 		text_set(text, bytes, size, wide);
 }
 
@@ -51,8 +44,10 @@ static void drop_private_keys(char *name)
 	char *kept = name;
 
 	while (*name) {
-		if (*name == '@' && isdigit(name[1]))
-			name += 1 + strspn(name + 1, "0123456789");
+		size_t digits = *name == '@' ? strspn(name + 1, "0123456789") : 0;
+
+		if (digits >= PRIVATE_KEY_DIGITS)
+			name += 1 + digits;
 		else
 			*kept++ = *name++;
 	}
@@ -76,11 +71,11 @@ static char *function_name(const char *class, const char *name)
 static void put_function(struct subject *subject, uint64_t id, const struct text *texts,
 			 struct dart_position position)
 {
-	char *name = function_name(texts[DART_TEXT_CLASS].ascii, texts[DART_TEXT_NAME].ascii);
+	char *name = function_name(texts[DART_TEXT_CLASS].utf8, texts[DART_TEXT_NAME].utf8);
 	struct place place = {
 		.function =
 			texts[DART_TEXT_NAME].known && texts[DART_TEXT_CLASS].known ? name : NULL,
-		.source = texts[DART_TEXT_URL].known ? texts[DART_TEXT_URL].ascii : NULL,
+		.source = texts[DART_TEXT_URL].known ? texts[DART_TEXT_URL].utf8 : NULL,
 		.line = position.line,
 		.column = position.column,
 	};
@@ -113,14 +108,14 @@ void dart_receive_names(struct subject *subject, unsigned int kind, uint64_t id,
 			text_fetch(&texts[slot], subject, text->object);
 		used += text->size;
 	}
-	drop_private_keys(texts[DART_TEXT_NAME].ascii);
-	drop_private_keys(texts[DART_TEXT_CLASS].ascii);
+	drop_private_keys(texts[DART_TEXT_NAME].utf8);
+	drop_private_keys(texts[DART_TEXT_CLASS].utf8);
 	if (kind == NAME_FUNCTION) {
 		put_function(subject, id, texts, names.position);
 		return;
 	}
 	cause = must_format("%s%s", kind == DART_MESSAGE_FIELD ? "field guard changed: " : "",
-			    texts[DART_TEXT_NAME].known ? texts[DART_TEXT_NAME].ascii : "?");
+			    texts[DART_TEXT_NAME].known ? texts[DART_TEXT_NAME].utf8 : "?");
 	names_put_text(subject->names, NAME_BAILOUT, id, cause, strlen(cause));
 	free(cause);
 }

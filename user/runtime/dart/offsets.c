@@ -67,6 +67,22 @@ static int32_t field_before(struct dart_vm *vm, const char *name, const char *ca
 	return vm_miss(vm, name);
 }
 
+/* The pointer number `nth` that the function follows from one C++ object to another. */
+static int32_t link_offset(struct dart_vm *vm, const char *name, size_t nth)
+{
+	const struct listing *code = &vm_function(vm, name)->code;
+
+	for (size_t i = 0; i < code->count; i++) {
+		const cs_x86_op *source = vm_operand(&code->items[i], 1);
+
+		if (code->items[i].id == X86_INS_MOV && source->type == X86_OP_MEM &&
+		    source->mem.base != X86_REG_RIP && source->mem.disp > 0 &&
+		    source->mem.disp < OFFSET_LIMIT && !nth--)
+			return (int32_t)source->mem.disp;
+	}
+	return vm_miss(vm, name);
+}
+
 /* Something that a function does to a member of its object, or to its own stack frame. */
 struct access {
 	enum fact_kind kind;
@@ -116,8 +132,8 @@ static void for_strings(struct reader_config *config, struct dart_vm *vm)
 
 	config->one_byte_string_cid = first < second ? first : second;
 	config->two_byte_string_cid = first < second ? second : first;
-	config->string_data = field(vm, "String::CharAt", 0);
-	config->string_length = config->string_data - (int32_t)sizeof(uint64_t);
+	if (field(vm, "String::CharAt", 0) != DART_HEADER + (int)sizeof(struct dart_string))
+		vm_miss(vm, "String::CharAt");
 }
 
 static void for_names(struct reader_config *config, struct dart_vm *vm)
@@ -226,6 +242,8 @@ static void for_deopts(struct dart_build *build, struct dart_vm *vm)
 					.value = ORIGIN_CONSTANT};
 	struct reader_config *config = &build->config;
 
+	config->thread_group = link_offset(vm, "Dart_CurrentIsolateGroupId", 0);
+	config->group_id = link_offset(vm, "Dart_CurrentIsolateGroupId", 1);
 	config->deopt_reason = place_of(vm, "DeoptContext::DeoptContext", reason);
 	config->deopt_lazy = place_of(vm, "DeoptContext::DeoptContext", lazy);
 	/*

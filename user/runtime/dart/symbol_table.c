@@ -7,6 +7,7 @@
 
 #define NAMESPACE "dart::"
 #define RUNTIME_ENTRY "DRT_"
+#define API "Dart_"
 #define NAME_LIMIT 128 /* longer ones are templates, which nothing here looks for */
 #define RECORD_LIMIT 200000
 
@@ -77,7 +78,10 @@ static const char *own_name(const char *name)
 {
 	if (!strncmp(name, NAMESPACE, strlen(NAMESPACE)))
 		return name + strlen(NAMESPACE);
-	return strncmp(name, RUNTIME_ENTRY, strlen(RUNTIME_ENTRY)) ? NULL : name;
+	if (!strncmp(name, RUNTIME_ENTRY, strlen(RUNTIME_ENTRY)) ||
+	    !strncmp(name, API, strlen(API)))
+		return name;
+	return NULL;
 }
 
 int dart_symbols_parse(struct symbols *symbols, struct image *image, const uint8_t *table,

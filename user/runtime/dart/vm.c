@@ -167,8 +167,7 @@ struct vm_spots vm_references(struct dart_vm *vm, uint64_t address)
 				*ARRAY_ADD(&spots.all) = (struct vm_spot){function, i};
 		}
 	}
-	if (spots.all.count)
-		qsort(spots.all.items, spots.all.count, sizeof(struct vm_spot), compare_spots);
+	ARRAY_SORT(&spots.all, compare_spots);
 	return spots;
 }
 
