@@ -7,6 +7,7 @@
 #define REASON_WORDS 24
 #define REGISTER_COUNT 16
 #define ALL_LEVELS (-1)
+#define BYTECODE_LIMIT (1 << 16)
 
 /* `function` may be 0 for now. */
 VERIFIED_ONCE int compile_open(struct hit *hit, __u64 tier, __u64 function)
@@ -68,43 +69,44 @@ VERIFIED_ONCE __u64 reason_announce(struct hit *hit, __u64 address)
 
 /* The task's times count only if they agree with each other and, where we can tell, with ours. */
 static __always_inline __u64 queue_wait(struct hit *hit, const struct reader_config *config,
-					const struct compile *compile, const struct task *task)
+					const struct compile *compile, __u64 task)
 {
-	__u64 started_ns = config->clock_base + task->started;
+	struct task_times times;
+	__u64 started_ns;
 
-	if (!task->queued || task->queued > task->started || started_ns > hit_time(hit) ||
+	peek(&times, task + config->layout.task_times);
+	started_ns = config->clock_base + times.started;
+	if (!times.queued || times.queued > times.started || started_ns > hit_time(hit) ||
 	    (config->clock_base && started_ns < compile->resumed_ns))
 		return UNKNOWN;
-	return task->started - task->queued;
+	return times.started - times.queued;
 }
 
 /* Completes a compile from its task. False if that makes no sense. */
-VERIFIED_ONCE int outcome_read(struct hit *hit, struct compile *compile, __u64 address)
+VERIFIED_ONCE int outcome_read(struct hit *hit, struct compile *compile, __u64 task)
 {
 	struct reader_config *config = hit ? hit_config(hit) : NULL;
-	struct task task;
-	__u8 succeeded;
-	__u64 reason;
+	struct task_outcome outcome;
+	__u64 method, reason;
 
 	if (!config || !compile ||
 	    !checked(hit, config, HOTSPOT_CHECK_TASK,
-		     task_read(NULL, &config->layout, address, &task) &&
-			     peek(&succeeded, address + config->layout.task_success) &&
-			     succeeded <= 1))
+		     peek(&outcome, task + config->layout.task_outcome) && outcome.osr_bci >= -1 &&
+			     outcome.osr_bci < BYTECODE_LIMIT && outcome.is_success <= 1))
 		return false;
-	if (!compile->function)
-		compile->function = method_announce(hit, task.method, METHOD_ENTRY);
-	if (task.osr_bci >= 0)
+	if (!compile->function && peek(&method, task + config->layout.task_method))
+		compile->function = method_announce(hit, method, METHOD_ENTRY);
+	if (outcome.osr_bci >= 0)
 		compile->flags |= COMPILE_OSR;
-	if (!succeeded) {
-		peek(&reason, address + config->layout.task_failure);
+	if (!outcome.is_success) {
+		peek(&reason, task + config->layout.task_failure);
 		hit->own.failed_function = compile->function;
 		compile->flags |= COMPILE_FAILED;
 		compile->bailout = reason_announce(hit, reason);
 	}
 	if (!compile_has_phases(hit, compile))
 		compile->allocated = UNKNOWN;
-	compile->wait_ns = queue_wait(hit, config, compile, &task);
+	compile->wait_ns = queue_wait(hit, config, compile, task);
 	return true;
 }
 
@@ -115,6 +117,7 @@ static __always_inline void on_compile_end(struct hit *hit, __u64 task)
 	hit->own.compiling = hit->own.counts_memory = false;
 	if (!compile)
 		return;
+	hit_time(hit); /* the work below is not the compile's */
 	if (outcome_read(hit, compile, task))
 		compile_end(hit, compile);
 	else
@@ -150,14 +153,26 @@ VERIFIED_ONCE int on_nmethod(struct hit *hit, __u64 nmethod)
 	return code_installed(hit, stubs - code);
 }
 
-/* After a failed compile the reason given here says less than the compile's own. */
+/* A method that an agent has redefined keeps the pool that its class had then. */
+static __always_inline bool is_superseded(const struct hotspot_layout *layout, __u64 address)
+{
+	struct method method;
+	__u64 pool;
+
+	return method_read(NULL, layout, address, &method) &&
+	       peek(&pool, method.klass + layout->klass_pool) && pool != method.pool;
+}
+
+/* The VM bars a method's old version too, but that has the name of the new one. */
 VERIFIED_ONCE int on_bar(struct hit *hit, __u64 method, __u64 reason, int level)
 {
+	struct reader_config *config = hit ? hit_config(hit) : NULL;
 	__u64 tier = level == ALL_LEVELS ? HOTSPOT_C2 : tier_of_level(level);
 	__u64 function = method_announce(hit, method, METHOD_ENTRY);
 
-	if (!hit || !tier || !function)
+	if (!config || !tier || !function || is_superseded(&config->layout, method))
 		return 0;
+	/* After a failed compile the reason given here says less than the compile's own. */
 	function_bar(hit, tier, function,
 		     function == hit->own.failed_function ? 0 : reason_announce(hit, reason));
 	return 0;
@@ -176,12 +191,15 @@ static __always_inline __u64 register_at(const struct pt_regs *registers, struct
 	return copy[offset / sizeof(*copy) % REGISTER_COUNT];
 }
 
-/* Without symbols a compile's task is known only at its end. */
-static __always_inline void on_usdt(struct hit *hit, __u64 value)
+/* The hooks whose site names a register. With USDT, a compile's task is known only at its end. */
+static __always_inline void on_register(struct hit *hit, const struct reader_config *config,
+					__u64 value)
 {
 	char name[2];
 
-	if (hit->hook == HOTSPOT_USDT_END)
+	if (hit->hook == HOTSPOT_NODE_END)
+		on_node_end(hit, config, value);
+	else if (hit->hook == HOTSPOT_USDT_END)
 		on_compile_end(hit, value);
 	else if (hit->hook == HOTSPOT_USDT_LOAD)
 		code_installed(hit, (__u32)value);
@@ -191,22 +209,25 @@ static __always_inline void on_usdt(struct hit *hit, __u64 value)
 
 static __always_inline void read_hook(struct pt_regs *registers, struct hit *hit)
 {
+	struct reader_config *config = hit_config(hit);
 	__u64 first = PT_REGS_PARM1(registers);
 	__u64 second = PT_REGS_PARM2(registers);
 	__u64 third = PT_REGS_PARM3(registers);
 
+	if (!config)
+		return;
 	switch (hit->hook) {
 	case HOTSPOT_PHASE_BEGIN:
-		on_phase_begin(hit, first, second, third);
+		on_phase_begin(hit, config, first, second, third);
 		break;
 	case HOTSPOT_PHASE_END:
-		on_phase_end(hit, first);
+		on_phase_end(hit, config, first);
 		break;
 	case HOTSPOT_PHASES_END:
-		on_phases_end(hit, hit->arg);
+		phase_boundary(hit, config, hit->arg, 0, 0);
 		break;
 	case HOTSPOT_ARENA_GROW:
-		on_arena_grow(hit, first, second);
+		on_arena_grow(hit, config, first, second);
 		break;
 	case HOTSPOT_ARENA_MOVE:
 		on_arena_move(hit, first, second);
@@ -229,16 +250,22 @@ static __always_inline void read_hook(struct pt_regs *registers, struct hit *hit
 	case HOTSPOT_TRAP:
 		on_trap(hit, second);
 		break;
+	case HOTSPOT_C1_EXIT:
+		hit->own.c1_exit = hit->arg;
+		break;
 	case HOTSPOT_UNPACK:
 		on_unpack(hit, first, second);
 		break;
-	case HOTSPOT_NODE:
-		on_node(hit, first, second);
+	case HOTSPOT_CODE_BEGIN:
+		on_code_begin(hit, config, second);
 		break;
-	case HOTSPOT_STUBS:
+	case HOTSPOT_NODE_BEGIN:
+		tag_switch(hit, node_tag(config, first));
+		break;
+	case HOTSPOT_TAG_BEGIN:
 		tag_switch(hit, hit->arg);
 		break;
 	default:
-		on_usdt(hit, register_at(registers, hit, hit->arg));
+		on_register(hit, config, register_at(registers, hit, hit->arg));
 	}
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* C2's machine code by node kind: what the section gains up to the next hit belongs to a node. */
+/* C2's machine code by node kind: what the section gains between two hits has one tag. */
 #ifndef JITSNOOP_HOTSPOT_CODE_H
 #define JITSNOOP_HOTSPOT_CODE_H
 
@@ -41,21 +41,33 @@ VERIFIED_ONCE int tag_switch(struct hit *hit, __u64 tag)
 	return 0;
 }
 
-VERIFIED_ONCE int on_node(struct hit *hit, __u64 node, __u64 output)
+/* `output` is what the nodes will be emitted to. */
+static __always_inline void on_code_begin(struct hit *hit, const struct reader_config *config,
+					  __u64 output)
 {
-	struct reader_config *config = hit ? hit_config(hit) : NULL;
-	struct compile *compile;
-	__u64 vtable;
+	struct compile *compile = current_compile(hit);
 
-	if (!config)
-		return 0;
-	compile = current_compile(hit);
-	if (!compile || !compile_has_phases(hit, compile) || !peek(&vtable, node))
-		return 0;
+	if (!compile || !compile_has_phases(hit, compile))
+		return;
+	hit->own.tag = 0;
+	hit->own.tagged_from = 0;
 	hit->own.section = output + config->layout.section;
 	if (config->layout.section_is_pointer)
 		peek(&hit->own.section, hit->own.section);
-	return tag_switch(hit, vtable - config->bias);
+}
+
+static __always_inline __u64 node_tag(const struct reader_config *config, __u64 node)
+{
+	__u64 vtable;
+
+	return peek(&vtable, node) ? vtable - config->bias : 0;
+}
+
+static __always_inline void on_node_end(struct hit *hit, const struct reader_config *config,
+					__u64 node)
+{
+	hit->own.tag = node_tag(config, node);
+	tag_switch(hit, HOTSPOT_TAG_PADDING);
 }
 
 /* The code has been copied to the cache, where it takes `size` bytes. */

@@ -17,10 +17,13 @@ enum hotspot_hook {
 	HOTSPOT_ARENA_GROW,
 	HOTSPOT_ARENA_MOVE,
 	HOTSPOT_TRAP,
+	HOTSPOT_C1_EXIT, /* its argument is a cause */
 	HOTSPOT_UNPACK,
-	HOTSPOT_NODE,
-	HOTSPOT_STUBS, /* its argument is a tag */
+	HOTSPOT_CODE_BEGIN,
+	HOTSPOT_NODE_BEGIN,
+	HOTSPOT_TAG_BEGIN, /* its argument is the tag */
 	/* The argument of these is the offset of a register in struct pt_regs. */
+	HOTSPOT_NODE_END,   /* the node */
 	HOTSPOT_USDT_BEGIN, /* the compiler's name */
 	HOTSPOT_USDT_END,   /* the task */
 	HOTSPOT_USDT_LOAD,  /* the size of the code */
@@ -56,10 +59,9 @@ enum hotspot_check {
 /* Offsets of fields, and sizes of classes. */
 struct hotspot_layout {
 	__u32 task_method;
-	__u32 task_osr_bci;
 	__u32 task_level;
-	__u32 task_success;
-	__u32 task_times; /* when it was queued, then when it was started */
+	__u32 task_outcome;
+	__u32 task_times;
 	__u32 task_failure;
 	__u32 method_const;
 	__u32 const_pool;
@@ -68,12 +70,12 @@ struct hotspot_layout {
 	__u32 const_has_lines; /* a bit of the flags */
 	__u32 const_code_size;
 	__u32 const_name;
-	__u32 const_signature;
 	__u32 const_size;
 	__u32 pool_holder;
 	__u32 pool_source;
 	__u32 pool_size;
 	__u32 klass_name;
+	__u32 klass_pool;
 	__u32 symbol_length;
 	__u32 symbol_body;
 	__u32 nmethod_method;
@@ -111,8 +113,8 @@ struct reader_config {
 	__u64 c2_timers;
 	__u64 c2_timers_size;
 	__u64 has_memory;
-	/* Not 0 for a C1 phase whose end has no probe of its own: its depth, from 1. */
-	__u8 c1_depths[HOTSPOT_C1_TIMER_LIMIT];
+	/* At most this many phases stay open when one of C1's begins. */
+	__u8 c1_parents[HOTSPOT_C1_TIMER_LIMIT];
 
 	/* Written by the reader. */
 	__u8 passed[HOTSPOT_CHECK_COUNT];
@@ -122,11 +124,18 @@ struct reader_config {
 };
 
 #define HOTSPOT_FRAME_LIMIT 64
-#define HOTSPOT_UNPACK_TRAP 2
+
+/* Why a frame is deoptimised. */
+enum hotspot_cause {
+	HOTSPOT_CAUSE_INVALIDATION,
+	HOTSPOT_CAUSE_TRAP,
+	HOTSPOT_CAUSE_PREDICATE, /* range checks that C1 had merged or moved have failed */
+	HOTSPOT_CAUSE_TIER_UP,	 /* C1's code leaves a hot loop, for C2's code to take over */
+};
 
 struct deopt_site {
-	__s32 request;
-	__u16 mode;
+	__s32 request; /* of a trap */
+	__u16 cause;
 	__u16 count;
 	__u64 frames[HOTSPOT_FRAME_LIMIT]; /* ids of method_text messages, innermost first */
 };

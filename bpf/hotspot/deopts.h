@@ -6,6 +6,7 @@
 #include "bpf/hotspot/thread.h"
 
 #define PLAUSIBLE_FRAME_COUNT 4096
+#define UNPACK_UNCOMMON_TRAP 2 /* a mode of Deoptimization::unpack_frames() */
 
 static __always_inline void on_trap(struct hit *hit, __s32 request)
 {
@@ -53,9 +54,10 @@ VERIFIED_ONCE int on_unpack(struct hit *hit, __u64 thread, __u32 mode)
 	layout = &config->layout;
 	site = &hit->own.site;
 	site->request = 0;
-	site->mode = mode;
+	site->cause = mode == UNPACK_UNCOMMON_TRAP ? HOTSPOT_CAUSE_TRAP : hit->own.c1_exit;
 	site->count = 0;
-	if (mode == HOTSPOT_UNPACK_TRAP) {
+	hit->own.c1_exit = HOTSPOT_CAUSE_INVALIDATION;
+	if (mode == UNPACK_UNCOMMON_TRAP) {
 		if (!hit->own.trap_count)
 			return 0; /* it trapped before the probes came */
 		site->request = hit->own.trap_requests[--hit->own.trap_count % TRAP_DEPTH];
@@ -74,14 +76,15 @@ VERIFIED_ONCE int on_unpack(struct hit *hit, __u64 thread, __u32 mode)
 		return 0;
 
 	id = id_mix(frames_add(hit, vframes, layout->vframe_size, count),
-		    (__u64)site->request << 16 | mode);
+		    (__u64)site->request << 16 | site->cause);
 	if (name_is_new(hit, HOTSPOT_MESSAGE_DEOPT, id)) {
 		*(struct deopt_site *)hit->message.data = *site;
 		message_send(hit, HOTSPOT_MESSAGE_DEOPT, id, sizeof(*site));
 	}
 	/* The level is a byte in newer versions. */
 	return deopt_add(hit, id, tier_of_level(level & 0xff),
-			 method_announce(hit, method, METHOD_ENTRY), false);
+			 method_announce(hit, method, METHOD_ENTRY),
+			 site->cause == HOTSPOT_CAUSE_TIER_UP);
 }
 
 #endif

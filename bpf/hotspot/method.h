@@ -34,12 +34,22 @@ VM_INLINE __u64 tier_of_level(__u32 level)
 	return level == TOP_LEVEL ? HOTSPOT_C2 : HOTSPOT_C1;
 }
 
+/* What a task is to compile. */
 struct task {
 	__u64 method;
-	__u64 queued; /* these two on the VM's clock, in nanoseconds */
-	__u64 started;
-	__s32 osr_bci;
 	__u32 level;
+};
+
+/* These two are rows of fields, as a CompileTask has them. */
+struct task_outcome {
+	__s32 osr_bci;
+	__u8 is_complete;
+	__u8 is_success;
+};
+
+struct task_times {
+	__u64 queued; /* on the VM's clock, in nanoseconds */
+	__u64 started;
 };
 
 /* False unless it looks like a task. */
@@ -47,42 +57,36 @@ VM_INLINE bool task_read(const struct process *process, const struct hotspot_lay
 			 __u64 address, struct task *task)
 {
 	return vm_get(process, &task->method, address + layout->task_method) &&
-	       vm_get(process, &task->osr_bci, address + layout->task_osr_bci) &&
 	       vm_get(process, &task->level, address + layout->task_level) &&
-	       vm_get(process, &task->queued, address + layout->task_times) &&
-	       vm_get(process, &task->started, address + layout->task_times + sizeof(__u64)) &&
-	       tier_of_level(task->level) && task->osr_bci >= -1 && task->osr_bci <= 0xffff;
+	       tier_of_level(task->level);
 }
 
 struct method {
 	__u64 address;
 	__u64 constant; /* its ConstMethod */
 	__u64 pool;
+	__u64 klass;
 	__u64 holder; /* the Symbol of its class */
-	__u16 name;   /* these two are indexes into the pool */
-	__u16 signature;
+	__u16 name;   /* an index into the pool */
 };
 
 /* It reads only what the VM itself has read of any method that it runs or compiles. */
 VM_INLINE bool method_read(const struct process *process, const struct hotspot_layout *layout,
 			   __u64 address, struct method *method)
 {
-	__u64 klass;
-
 	method->address = address;
 	return vm_get(process, &method->constant, address + layout->method_const) &&
 	       vm_get(process, &method->pool, method->constant + layout->const_pool) &&
 	       vm_get(process, &method->name, method->constant + layout->const_name) &&
-	       vm_get(process, &method->signature, method->constant + layout->const_signature) &&
-	       vm_get(process, &klass, method->pool + layout->pool_holder) &&
-	       vm_get(process, &method->holder, klass + layout->klass_name);
+	       vm_get(process, &method->klass, method->pool + layout->pool_holder) &&
+	       vm_get(process, &method->holder, method->klass + layout->klass_name);
 }
 
 /* The address alone would not do: it is used again once a class is unloaded. */
 VM_INLINE __u64 method_id(const struct method *method)
 {
 	return id_mix(id_mix(id_mix(0, method->address), method->holder),
-		      (__u32)method->name << 16 | method->signature);
+		      method->constant << 16 | method->name);
 }
 
 enum method_part {

@@ -42,6 +42,7 @@ struct reader_thread {
 	/* A trap may load a class, and so run Java code that traps in turn. */
 	__u32 trap_count;
 	__s32 trap_requests[TRAP_DEPTH];
+	__u32 c1_exit; /* the cause of the next deopt that is no trap */
 	struct deopt_site site;
 };
 

@@ -3,12 +3,13 @@ import json
 import os
 import re
 import shutil
+import zipfile
 from collections import Counter
 
 import pytest
 
-from harness import (JDKS, JITSNOOP, WORKLOADS, Process, Stat, each, record, row, run, subject,
-                     wait_until)
+from harness import (JDKS, JITSNOOP, WORKLOADS, Process, Stat, each, record, row, run, runtime,
+                     subject, wait_until)
 from java import Log, classes, java, javac, log_flags
 
 every_jdk = pytest.mark.parametrize("jdk", each(JDKS))
@@ -70,7 +71,11 @@ def test_small_program_equals_the_log(jdk, tmp_path):
     assert target["version"].startswith(jdk.replace("debian", "17")[-2:])
     assert_equals_log(target, log)
     assert deopts(target, "eager", "reason", "action") == log.traps
-    assert deopts(target, "lazy") == log.invalidated and ("Traps::sides",) in log.invalidated
+    assert deopts(target, "lazy") == {("Traps::sides",): 1}
+    assert deopts(target, "lazy") + deopts(target, "osr") == log.invalidated
+    assert ("Traps::spin",) in deopts(target, "osr")
+    assert not any(function["deopts"] for function in target["functions"]
+                   if function["function"] == "Traps::spin" and function["tier"] == "c1")
     assert not findings(stat, "bailout") and not findings(stat, "code-cache-full")
 
     places = [[(frame["source"], frame["line"]) for frame in site["frames"]]
@@ -86,6 +91,93 @@ def test_small_program_equals_the_log(jdk, tmp_path):
     assert tags["MachPrologNode"]["count"] == c2["compiles"]
     assert {tag for tag in tags if not tag.endswith("Node")} <= {
         "slow paths", "GC barrier stubs", "padding"}
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("jdk, flags", [
+    ("jdk-17", ["-XX:+UseParallelGC", "-XX:-TieredCompilation"]), ("jdk-21", ["-XX:+UseZGC"]),
+    ("jdk-25", ["-XX:+UseZGC", "-XX:+UseCompactObjectHeaders", "-Xshare:off"])])
+def test_other_settings_equal_the_log(jdk, flags, tmp_path):
+    stat = record(java(jdk, *flags, *log_flags(tmp_path / "log"), *TRAPS), "--detail", "code")
+    target, log = stat.target, Log(tmp_path / "log")
+
+    assert set(target["signals"].values()) == {"on"} and not stat.recording["lost"]
+    assert_equals_log(target, log)
+    assert deopts(target, "eager", "reason", "action") == log.traps
+    assert ("GC barrier stubs" in [code["tag"] for code in target["code"]]) == (
+        "-XX:+UseZGC" in flags)
+    assert {thread["name"] for thread in target["threads"]
+            if thread["role"] == "application"} == {"java"}
+
+
+@every_jdk
+def test_failed_range_check_of_c1_is_eager(jdk, tmp_path):
+    target = record(java(jdk, "-Xbatch", "-XX:TieredStopAtLevel=1", *log_flags(tmp_path / "log"),
+                         "Changes", "bounds")).target
+
+    assert deopts(target, "eager", "reason") == {("predicate failed", "Changes::sum"): 1}
+    assert deopts(target, "eager") + deopts(target, "lazy") == Log(tmp_path / "log").invalidated
+
+
+@every_jdk
+def test_old_version_of_a_redefined_method_is_no_bailout(jdk, tmp_path):
+    with zipfile.ZipFile(tmp_path / "agent.jar", "w") as agent:
+        agent.writestr("META-INF/MANIFEST.MF",
+                       "Premain-Class: Changes\nCan-Redefine-Classes: true\n")
+    # The only compiler is busy with sum(), while the method to be redefined waits in its queue.
+    with Stat("--", *java(jdk, f"-javaagent:{tmp_path / 'agent.jar'}", "-XX:-TieredCompilation",
+                          "-XX:CICompilerCount=1", "-XX:+UnlockDiagnosticVMOptions", QUIET,
+                          "-XX:CompileCommand=compileonly,Changes*::su*",
+                          "-XX:RepeatCompilation=2000", "-XX:+PrintCompilation", "Changes",
+                          "redefine")) as stat:
+        stat.wait_for("Changes::sum")
+        stat.send()
+        stat.wait_for("COMPILE SKIPPED: redefined method")
+        assert stat.wait() == 0
+
+    old = row(stat.target["functions"], function="Changes$Part::surprised")
+    assert (old["failed"], old["bailout"], old["barred"]) == (1, "redefined method", False)
+
+
+@every_jdk
+def test_a_deopt_in_each_copy_of_a_class_is_no_loop(jdk):
+    stat = record(java(jdk, "-Xbatch", "Changes", "copies"))
+    copies = row(stat.target["functions"], function="Changes$Part::surprised", tier="c2")
+
+    assert (copies["deopts"], copies["cycles"]) == (12, 1) and not findings(stat, "deopt-loop")
+
+
+def wordy_method(name, statements):
+    """Each statement takes a byte of the method's table of lines."""
+    return [f"static int {name}(int x, int y) {{", *["y++;"] * statements,
+            f"if (x < 0) return -y; // {name}", "return y; }"]
+
+
+def test_limits(tmp_path):
+    fits, cut, astral = "f" * 300, "c" * 60000, "\U0001d4b3\u00e9\U00020000"
+    lines = ["public class Limits {",
+             *(f"static int {name}(int x) {{ return x * x + 1; }}" for name in (fits, cut, astral)),
+             "static int step0(int x) { return x < 0 ? x * x : x; }",
+             *(f"static int step{i}(int x) {{ return step{i - 1}(x) + 1; }}" for i in range(1, 96)),
+             *wordy_method("wordy", 2990), *wordy_method("endless", 9000),
+             "public static void main(String[] words) { for (int i = 20000; i >= -1; i--) {",
+             f"{fits}(i); {cut}(i); {astral}(i); step63(i); step95(i);",
+             "wordy(i, 0); endless(i, 0); } } }"]
+    (tmp_path / "Limits.java").write_text("\r\n".join(lines), "utf-8")
+    run(subject("jdk-debian") / "bin" / "javac", "-encoding", "utf-8", tmp_path / "Limits.java")
+    stat = record([runtime("jdk-debian"), "-cp", tmp_path, "-Xbatch", "-XX:-TieredCompilation",
+                   "-XX:MaxInlineLevel=99", "-XX:-DontCompileHugeMethods", QUIET,
+                   "-XX:CompileCommand=exclude,Limits::main", "Limits"])
+
+    for name, line in (fits, 2), (cut[:300], 3), (astral, 4):
+        assert row(stat.target["functions"], function=f"Limits::{name}")["line"] == line
+    places = [[(frame["function"].removeprefix("Limits::"), frame["line"])
+               for frame in site["frames"]] for site in stat.target["deopts"]]
+    for outermost in 63, 95:  # the VM inlines no deeper than 100
+        assert [(f"step{i}", 5 + i) for i in [*range(63), outermost]] in places
+    assert [("wordy", 1 + lines.index("if (x < 0) return -y; // wordy"))] in places
+    assert [("endless", None)] in places
+    assert not stat.recording["lost"]
 
 
 @every_jdk
@@ -274,7 +366,7 @@ def test_javac_equals_the_log(jdk, tmp_path):
     assert matching_share(Counter(code_bytes(target).items()),
                           Counter(log.code_bytes.items())) > 0.998
     assert deopts(target, "eager", "reason", "action") == log.traps
-    assert deopts(target, "lazy") == log.invalidated
+    assert deopts(target, "lazy") + deopts(target, "osr") == log.invalidated
 
 
 @pytest.mark.full

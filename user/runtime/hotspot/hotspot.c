@@ -120,11 +120,22 @@ static void receive(struct subject *subject, unsigned int kind, uint64_t id, con
 static enum thread_role thread_role(const struct subject *subject, int tid, const char *name)
 {
 	static const char *const helpers[] = {
-		"Attach Listener", "Common-Cleaner", "Finalizer",	"G1 ",
-		"GC Thread#",	   "JFR ",	     "Monitor Deflati", "Notification Th",
-		"Reference Handl", "RuntimeWorker#", "Service Thread",	"Shenandoah ",
-		"Signal Dispatch", "Sweeper thread", "VM Periodic Tas", "VM Thread",
-		"ZDirector",	   "ZDriver",	     "ZStat",		"ZWorker",
+		"ArchiveWorker",   "AsyncLog Thread",
+		"Attach Listener", "Common-Cleaner",
+		"Finalizer",	   "G1 ",
+		"GC Thread#",	   "JFR ",
+		"Monitor Deflati", "Native Heap Tri",
+		"Notification Th", "Reference Handl",
+		"RuntimeWorker#",  "Service Thread",
+		"Shenandoah ",	   "Signal Dispatch",
+		"StringDedup",	   "Sweeper thread",
+		"VM Periodic Tas", "VM Thread",
+		"XDirector",	   "XDriver",
+		"XStat",	   "XUncommitter",
+		"XUnmapper",	   "XWorker",
+		"ZDirector",	   "ZDriver",
+		"ZStat",	   "ZUncommitter",
+		"ZUnmapper",	   "ZWorker",
 	};
 
 	(void)subject, (void)tid;

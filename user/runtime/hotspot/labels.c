@@ -12,6 +12,16 @@ static const char *const tag_names[HOTSPOT_TAG_COUNT] = {
 	[HOTSPOT_TAG_PADDING] = "padding",
 };
 
+/* The VM has words of its own only for traps. */
+static const struct {
+	enum deopt_kind kind;
+	const char *reason;
+} causes[] = {
+	[HOTSPOT_CAUSE_INVALIDATION] = {DEOPT_LAZY, "deoptimized"},
+	[HOTSPOT_CAUSE_PREDICATE] = {DEOPT_EAGER, "predicate failed"},
+	[HOTSPOT_CAUSE_TIER_UP] = {DEOPT_OSR, "counter overflow"},
+};
+
 /* An item of one of the VM's arrays of names, or NULL. */
 static const char *array_text(const struct vm *vm, const char *name, uint64_t index, char *label)
 {
@@ -96,7 +106,7 @@ void hotspot_receive_deopt(struct subject *subject, uint64_t id, const void *dat
 	if (size != sizeof(site))
 		return;
 	memcpy(&site, data, size);
-	if (site.count > HOTSPOT_FRAME_LIMIT)
+	if (site.count > HOTSPOT_FRAME_LIMIT || site.cause >= COUNT_OF(causes))
 		return;
 	for (size_t i = 0; i < site.count; i++) {
 		const struct place *place = names_function(subject->names, site.frames[i]);
@@ -104,8 +114,9 @@ void hotspot_receive_deopt(struct subject *subject, uint64_t id, const void *dat
 		if (place)
 			frames[i] = *place;
 	}
-	if (site.mode != HOTSPOT_UNPACK_TRAP) {
-		names_put_deopt(subject->names, id, DEOPT_LAZY, "deoptimized", frames, site.count);
+	if (site.cause != HOTSPOT_CAUSE_TRAP) {
+		names_put_deopt(subject->names, id, causes[site.cause].kind,
+				causes[site.cause].reason, frames, site.count);
 		return;
 	}
 	if (site.request < 0) {

@@ -70,12 +70,12 @@ static void find_methods(struct lookup *in, struct hotspot_layout *layout)
 					 "ConstMethod::_has_linenumber_table");
 	layout->const_code_size = entry(in, "ConstMethod::_code_size");
 	layout->const_name = entry(in, "ConstMethod::_name_index");
-	layout->const_signature = entry(in, "ConstMethod::_signature_index");
 	layout->const_size = entry(in, "sizeof ConstMethod");
 	layout->pool_holder = entry(in, "ConstantPool::_pool_holder");
 	layout->pool_source = entry(in, "ConstantPool::_source_file_name_index");
 	layout->pool_size = entry(in, "sizeof ConstantPool");
 	layout->klass_name = entry(in, "Klass::_name");
+	layout->klass_pool = entry(in, "InstanceKlass::_constants");
 	layout->symbol_length = entry(in, "Symbol::_length");
 	layout->symbol_body = entry(in, "Symbol::_body");
 }
@@ -84,10 +84,8 @@ static void find_methods(struct lookup *in, struct hotspot_layout *layout)
 static void find_tasks(struct lookup *in, struct hotspot_layout *layout, uint32_t major)
 {
 	layout->task_method = entry(in, "CompileTask::_method");
-	layout->task_osr_bci = entry(in, "CompileTask::_osr_bci");
 	layout->task_level = entry(in, "CompileTask::_comp_level");
-	/* int _osr_bci; bool _is_complete, _is_success; */
-	layout->task_success = layout->task_osr_bci + 5;
+	layout->task_outcome = entry(in, "CompileTask::_osr_bci");
 	/* CompileTask *_prev; bool _is_free; jlong _time_queued, _time_started; */
 	layout->task_times = entry(in, "CompileTask::_prev") + 16;
 	/* Behind the times: before 25 the hot method and its holder, two ints, and the reason. */

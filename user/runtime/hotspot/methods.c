@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/hotspot/hotspot.h"
+#include "runtime/utf16.h"
 
 #define ESCAPE 0xff
 #define VARINT_BYTES 5
@@ -67,6 +68,35 @@ static int length_without_address(const char *holder, int length)
 	return address ? (int)(address - holder) : length;
 }
 
+/* The surrogate that the text starts with, in the three bytes that Java gives it; or 0. */
+static uint16_t surrogate_at(const char *text)
+{
+	return text[0] == '\xed' && text[1] & 0x20 && text[2]
+		       ? 0xd000 | (text[1] & 0x3f) << 6 | (text[2] & 0x3f)
+		       : 0;
+}
+
+/* Java's UTF-8 has a character above U+FFFF as a pair of surrogates. */
+static void join_surrogates(char *text)
+{
+	char *kept = text;
+
+	while (*text) {
+		uint16_t pair[2] = {surrogate_at(text)};
+		char joined[2 * UTF8_BYTES_PER_UNIT + 1];
+
+		pair[1] = pair[0] ? surrogate_at(text + UTF8_BYTES_PER_UNIT) : 0;
+		if (pair[1]) {
+			kept = mempcpy(kept, joined,
+				       utf16_to_utf8(joined, pair, 2, sizeof(*pair)) - joined);
+			text += sizeof(joined) - 1;
+		} else {
+			*kept++ = *text++;
+		}
+	}
+	*kept = '\0';
+}
+
 /* The function is java.lang.String::hashCode, and its source java/lang/String.java. */
 static void put_text(struct subject *subject, uint64_t id, const struct method_text *text)
 {
@@ -89,6 +119,8 @@ static void put_text(struct subject *subject, uint64_t id, const struct method_t
 	snprintf(source, sizeof(source), "%.*s%.*s",
 		 package_end ? (int)(package_end + 1 - holder) : 0, holder,
 		 text->sizes[PART_SOURCE], file);
+	join_surrogates(function);
+	join_surrogates(source);
 	place.line = hotspot_line((const uint8_t *)lines, text->sizes[PART_LINES], text->bci,
 				  vm->major >= FIRST_MAJOR_TO_SKIP_ZERO);
 	names_put_function(subject->names, id, &place);

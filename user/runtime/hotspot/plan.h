@@ -1,4 +1,4 @@
-/* What the files that choose probe sites share. */
+/* Ways to find a probe site in libjvm, for the files that choose them. */
 #ifndef JITSNOOP_HOTSPOT_PLAN_H
 #define JITSNOOP_HOTSPOT_PLAN_H
 
@@ -16,14 +16,11 @@ struct plan {
 
 void plan_site(const struct plan *plan, uint64_t address, enum hotspot_hook hook, uint32_t arg);
 /* Probes the start of a function, where `keep` is as the caller left it. False if there is none. */
-bool plan_entry_with(const struct plan *plan, const char *prefix, unsigned int keep,
-		     enum hotspot_hook hook, uint32_t arg);
-
-static inline bool plan_entry(const struct plan *plan, const char *prefix, unsigned int keep,
-			      enum hotspot_hook hook)
-{
-	return plan_entry_with(plan, prefix, keep, hook, 0);
-}
+bool plan_entry(const struct plan *plan, const char *prefix, unsigned int keep,
+		enum hotspot_hook hook, uint32_t arg);
+/* Probes each call of a function by those with that prefix. False if some may have been missed. */
+bool plan_calls(const struct plan *plan, const char *prefix, const char *callee,
+		enum hotspot_hook hook, uint32_t arg);
 
 /* False also if Capstone stops short, since calls behind that point would be missed. */
 bool decode_whole(const struct vm *vm, const struct symbol *function, struct listing *listing);

@@ -4,36 +4,6 @@
 
 #define ARENA_SIZE_LIMIT 256
 
-void plan_site(const struct plan *plan, uint64_t address, enum hotspot_hook hook, uint32_t arg)
-{
-	*ARRAY_ADD(&plan->file->sites) =
-		(struct site){.address = address, .class = plan->class, .hook = hook, .arg = arg};
-}
-
-bool plan_entry_with(const struct plan *plan, const char *prefix, unsigned int keep,
-		     enum hotspot_hook hook, uint32_t arg)
-{
-	const struct symbol *function = symbols_find(plan->vm->symbols, prefix);
-	uint64_t address = function ? x86_entry_site(plan->vm->image, function, keep) : 0;
-
-	if (address)
-		plan_site(plan, address, hook, arg);
-	return address;
-}
-
-bool decode_whole(const struct vm *vm, const struct symbol *function, struct listing *listing)
-{
-	const cs_insn *last;
-
-	if (x86_decode(vm->image, function, 0, listing))
-		return false;
-	last = &listing->items[listing->count - 1];
-	if (last->address + last->size == function->address + function->size)
-		return true;
-	x86_free(listing);
-	return false;
-}
-
 /* Both compilers make their nmethod here. The probe goes behind the call, not on its return. */
 static bool plan_nmethod(const struct plan *plan)
 {
@@ -57,23 +27,29 @@ static bool plan_nmethod(const struct plan *plan)
 /* The end's second register is the task, since the timer before it is passed on the stack. */
 static bool plan_compiles(const struct plan *plan)
 {
-	plan_entry(plan, "_ZN6Method18set_not_compilableEPKcib", ARGS(3), HOTSPOT_BAR);
-	plan_entry(plan, "_ZN6Method22set_not_osr_compilableEPKcib", ARGS(3), HOTSPOT_BAR);
-	plan_entry(plan, "_ZN9CodeCache19report_codemem_full", 0, HOTSPOT_CACHE_FULL);
+	plan_entry(plan, "_ZN6Method18set_not_compilableEPKcib", ARGS(3), HOTSPOT_BAR, 0);
+	plan_entry(plan, "_ZN6Method22set_not_osr_compilableEPKcib", ARGS(3), HOTSPOT_BAR, 0);
+	plan_entry(plan, "_ZN9CodeCache19report_codemem_full", 0, HOTSPOT_CACHE_FULL, 0);
 	plan_nmethod(plan);
 	return plan_entry(plan, "_ZN13CompileBroker25invoke_compiler_on_methodEP11CompileTask",
-			  ARGS(1), HOTSPOT_COMPILE_BEGIN) &&
+			  ARGS(1), HOTSPOT_COMPILE_BEGIN, 0) &&
 	       plan_entry(plan,
 			  "_ZN13CompileBroker18collect_statisticsEP14CompilerThread12elapsedTimer",
-			  KEEP_ARG(2), HOTSPOT_COMPILE_END);
+			  KEEP_ARG(2), HOTSPOT_COMPILE_END, 0);
 }
 
+/* C1's code has no traps, but it leaves in two ways of its own. */
 static bool plan_deopts(const struct plan *plan)
 {
+	plan_entry(plan, "_ZN8Runtime121predicate_failed_trap", 0, HOTSPOT_C1_EXIT,
+		   HOTSPOT_CAUSE_PREDICATE);
+	plan_calls(plan, "_ZN8Runtime116counter_overflow",
+		   "_ZN14Deoptimization16deoptimize_frameEP10JavaThreadPl", HOTSPOT_C1_EXIT,
+		   HOTSPOT_CAUSE_TIER_UP);
 	return plan_entry(plan, "_ZN14Deoptimization13uncommon_trapEP10JavaThreadi", KEEP_ARG(2),
-			  HOTSPOT_TRAP) &&
+			  HOTSPOT_TRAP, 0) &&
 	       plan_entry(plan, "_ZN14Deoptimization13unpack_framesEP10JavaThreadi", ARGS(2),
-			  HOTSPOT_UNPACK);
+			  HOTSPOT_UNPACK, 0);
 }
 
 /* The field that Arena::set_size_in_bytes() stores its argument in, or 0. */
@@ -102,22 +78,25 @@ static bool plan_memory(const struct plan *plan)
 	config->layout.arena_size = arena_size_offset(plan->vm);
 	if (!config->layout.arena_size || !hotspot_check_arena_size(plan->vm))
 		return false;
-	plan_entry(plan, "_ZN5Arena13move_contents", ARGS(2), HOTSPOT_ARENA_MOVE);
-	config->has_memory = plan_entry(plan, "_ZN5Arena4growEm", ARGS(2), HOTSPOT_ARENA_GROW);
+	plan_entry(plan, "_ZN5Arena13move_contents", ARGS(2), HOTSPOT_ARENA_MOVE, 0);
+	config->has_memory = plan_entry(plan, "_ZN5Arena4growEm", ARGS(2), HOTSPOT_ARENA_GROW, 0);
 	return config->has_memory;
 }
 
-/* The first hook on stubs also tells where the last node ends. */
 static bool plan_code(const struct plan *plan)
 {
-	plan_entry_with(plan, "_ZNK13ZBarrierSetC210emit_stubs", 0, HOTSPOT_STUBS,
-			HOTSPOT_TAG_BARRIER_STUBS);
-	plan_entry_with(plan, "_ZNK14G1BarrierSetC210emit_stubs", 0, HOTSPOT_STUBS,
-			HOTSPOT_TAG_BARRIER_STUBS);
-	return (plan_entry_with(plan, "_ZN14C2CodeStubList4emit", 0, HOTSPOT_STUBS,
-				HOTSPOT_TAG_SLOW_PATHS) ||
-		plan_entry_with(plan, "_ZN24C2SafepointPollStubTable4emit", 0, HOTSPOT_STUBS,
-				HOTSPOT_TAG_SLOW_PATHS)) &&
+	static const char *const barriers[] = {
+		"_ZNK13XBarrierSetC210emit_stubs", /* the ZGC of 21 that has no generations */
+		"_ZNK13ZBarrierSetC210emit_stubs",
+		"_ZNK14G1BarrierSetC210emit_stubs",
+	};
+
+	for (size_t i = 0; i < COUNT_OF(barriers); i++)
+		plan_entry(plan, barriers[i], 0, HOTSPOT_TAG_BEGIN, HOTSPOT_TAG_BARRIER_STUBS);
+	return (plan_entry(plan, "_ZN14C2CodeStubList4emit", 0, HOTSPOT_TAG_BEGIN,
+			   HOTSPOT_TAG_SLOW_PATHS) ||
+		plan_entry(plan, "_ZN24C2SafepointPollStubTable4emit", 0, HOTSPOT_TAG_BEGIN,
+			   HOTSPOT_TAG_SLOW_PATHS)) &&
 	       plan_nodes(plan);
 }
 

@@ -54,13 +54,15 @@ static int register_offset(const char *text, const char *ends)
 static int operand_register(const struct vm *vm, const struct probe *probe, const char *operands)
 {
 	const char *operand = operand_at(operands, probe->operand);
+	size_t success =
+		vm->config->layout.task_outcome + offsetof(struct task_outcome, is_success);
 	char *rest;
 
 	if (!operand)
 		return -1;
 	if (probe->hook != HOTSPOT_USDT_END)
 		return register_offset(operand, " ");
-	if (strtoul(operand, &rest, 10) != vm->config->layout.task_success || *rest != '(')
+	if (strtoul(operand, &rest, 10) != success || *rest != '(')
 		return -1;
 	return register_offset(rest + 1, ")");
 }

@@ -114,14 +114,15 @@ static uint64_t thread_task(const struct vm *vm, uint64_t thread, struct task *t
 }
 
 /* By the VM's clock if we know its zero. Otherwise all we know is when we first saw the compile. */
-static uint64_t elapsed_ns(struct vm *vm, const struct task *task, uint32_t id,
-			   struct unseen_compiles *unseen)
+static uint64_t elapsed_ns(struct vm *vm, uint64_t task, struct unseen_compiles *unseen)
 {
-	uint64_t now = clock_ns(CLOCK_MONOTONIC), since = now;
-	uint64_t started = vm->config->clock_base + task->started;
+	uint64_t now = clock_ns(CLOCK_MONOTONIC), since = now, zero = vm->config->clock_base;
+	uint32_t id = vm_int(vm, task + vm->layout.task_id);
+	struct task_times times;
 
-	if (vm->config->clock_base && task->queued <= task->started && started <= now)
-		return now - started;
+	if (zero && vm_get(vm->process, &times, task + vm->config->layout.task_times) &&
+	    times.queued <= times.started && zero + times.started <= now)
+		return now - zero - times.started;
 	ARRAY_FOR_EACH(known, &vm->unseen.all)
 		if (known->id == id)
 			since = known->since_ns;
@@ -156,8 +157,7 @@ static void sight_thread(struct subject *subject, uint64_t thread, struct sighti
 		.tier = tier_of_level(task.level),
 		.function = function,
 		.phase = late_phase >> 32 == tid ? (uint32_t)late_phase : 0,
-		.elapsed_ns =
-			elapsed_ns(vm, &task, vm_int(vm, address + vm->layout.task_id), unseen),
+		.elapsed_ns = elapsed_ns(vm, address, unseen),
 		.alloc_bytes = arenas_within(vm, stack, STACK_WORDS) +
 			       arenas_within(vm, resource_area(vm, thread), ARENA_WORDS),
 	};

@@ -9,25 +9,24 @@
 #include "runtime/hotspot/plan.h"
 
 #define DESTRUCTOR "_ZN9TraceTimeD2Ev"
-#define FUNCTION_SIZE_LIMIT (1 << 20)
 
 static const struct c1_phase {
 	const char *name;
-	uint8_t depth;
+	uint8_t parents;
 } c1_phases[] = {
 	{"compile", 0},
-	{"setup", 1},
-	{"buildIR", 1},
-	{"parse_hir", 2},
-	{"gvn", 2},
-	{"optimize_blocks", 2},
-	{"optimize_null_checks", 2},
-	{"rangeCheckElimination", 2},
-	{"emit_lir", 1},
-	{"linearScan", 2},
-	{"lirGeneration", 2},
-	{"codeemit", 1},
-	{"codeinstall", 1},
+	{"setup", 0},
+	{"buildIR", 0},
+	{"parse_hir", 1},
+	{"gvn", 1},
+	{"optimize_blocks", 1},
+	{"optimize_null_checks", 1},
+	{"rangeCheckElimination", 1},
+	{"emit_lir", 0},
+	{"linearScan", 1},
+	{"lirGeneration", 1},
+	{"codeemit", 0},
+	{"codeinstall", 0},
 };
 
 static bool c1_is_familiar(const struct vm *vm)
@@ -44,60 +43,26 @@ static bool c1_is_familiar(const struct vm *vm)
 static bool plan_c1_ends(const struct plan *plan)
 {
 	return c1_is_familiar(plan->vm) &&
-	       plan_entry_with(plan, "_ZN2IR20split_critical_edges", 0, HOTSPOT_PHASES_END, 1) &&
-	       plan_entry_with(plan, "_ZN2IR18compute_use_counts", 0, HOTSPOT_PHASES_END, 1) &&
-	       plan_entry_with(plan, "_ZN11CompilationD2", 0, HOTSPOT_PHASES_END, 0);
-}
-
-/* Whether any four bytes could be the operand of a branch there. This spares most decoding. */
-static bool may_lead_to(const struct vm *vm, const struct symbol *function, uint64_t target)
-{
-	size_t size = function->size % FUNCTION_SIZE_LIMIT;
-	uint8_t *bytes = must_alloc(size + 1);
-	bool may = image_read(vm->image, function->address, bytes, size);
-	int32_t distance;
-
-	for (size_t end = sizeof(distance); !may && end <= size; end++) {
-		memcpy(&distance, bytes + end - sizeof(distance), sizeof(distance));
-		may = function->address + end + distance == target;
-	}
-	free(bytes);
-	return may;
+	       plan_entry(plan, "_ZN2IR20split_critical_edges", 0, HOTSPOT_PHASES_END, 1) &&
+	       plan_entry(plan, "_ZN2IR18compute_use_counts", 0, HOTSPOT_PHASES_END, 1) &&
+	       plan_entry(plan, "_ZN11CompilationD2", 0, HOTSPOT_PHASES_END, 0);
 }
 
 /* C2's other classes go through Compile::TracePhase, so all its calls are in Compile. */
-static bool plan_c2_ends(const struct plan *plan, uint64_t destructor)
-{
-	static const char prefix[] = "_ZN7Compile";
-	const struct symbols *symbols = plan->vm->symbols;
-	struct listing listing;
-
-	for (const struct symbol *function = symbols_find(symbols, prefix); function;
-	     function = symbols_next(symbols, prefix, function)) {
-		if (!may_lead_to(plan->vm, function, destructor))
-			continue;
-		if (!decode_whole(plan->vm, function, &listing))
-			return false;
-		for (size_t i = 0; i < listing.count; i++)
-			if (x86_branch_target(&listing.items[i]) == destructor)
-				plan_site(plan, listing.items[i].address, HOTSPOT_PHASE_END, 0);
-		x86_free(&listing);
-	}
-	return symbols_find(symbols, "_ZN7Compile10TracePhaseD2");
-}
-
 static bool plan_ends(const struct plan *plan)
 {
-	const struct symbol *destructor = symbols_exact(plan->vm->symbols, DESTRUCTOR);
+	uint8_t *parents = plan->vm->config->c1_parents;
 	size_t planned = plan->file->sites.count;
 
-	if (destructor && plan_c1_ends(plan) && plan_c2_ends(plan, destructor->address)) {
+	if (plan_c1_ends(plan) && symbols_find(plan->vm->symbols, "_ZN7Compile10TracePhaseD2") &&
+	    plan_calls(plan, "_ZN7Compile", DESTRUCTOR, HOTSPOT_PHASE_END, 0)) {
 		for (size_t i = 0; i < COUNT_OF(c1_phases); i++)
-			plan->vm->config->c1_depths[i] = c1_phases[i].depth;
+			parents[i] = c1_phases[i].parents;
 		return true;
 	}
 	plan->file->sites.count = planned;
-	return plan_entry(plan, DESTRUCTOR, ARGS(1), HOTSPOT_PHASE_END);
+	memset(parents, MAX_PHASE_DEPTH, HOTSPOT_C1_TIMER_LIMIT);
+	return plan_entry(plan, DESTRUCTOR, ARGS(1), HOTSPOT_PHASE_END, 0);
 }
 
 /* A VM may be built with one compiler alone. */
@@ -119,5 +84,6 @@ bool plan_timers(const struct plan *plan)
 		config->c2_timers_size = c2->size;
 	}
 	return (config->c1_timers || c2) && plan_ends(plan) &&
-	       plan_entry(plan, "_ZN9TraceTimeC2EPKcP12elapsedTimer", ARGS(3), HOTSPOT_PHASE_BEGIN);
+	       plan_entry(plan, "_ZN9TraceTimeC2EPKcP12elapsedTimer", ARGS(3), HOTSPOT_PHASE_BEGIN,
+			  0);
 }
