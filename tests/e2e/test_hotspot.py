@@ -342,6 +342,23 @@ def test_debug_file_of_another_build_is_refused(own_jdk):
     assert stat.stdout == run(*traps_on(own_jdk)).stdout
 
 
+def test_c1_that_is_not_as_we_know_it_costs_more_traps_for_the_same_phases(own_jdk):
+    def phases_and_hits():
+        stat = record(traps_on(own_jdk))
+        compiles = row(stat.target["tiers"], tier="c1")["compiles"]
+        return {(phase["parent"], phase["phase"], phase["time_ns"]["count"] == compiles)
+                for phase in stat.target["phases"] if phase["tier"] == "c1"
+                }, stat.recording["cost"]["probe_hits"] / compiles
+
+    debug_file = libjvm(own_jdk).with_suffix(".debuginfo")
+    make_debug_file(debug_file)
+    phases, hits = phases_and_hits()
+    make_debug_file(debug_file, "--redefine-sym=_ZN11Compilation8emit_lirEv=other")
+    same_phases, more_hits = phases_and_hits()
+
+    assert phases == same_phases and len(phases) == 12 and more_hits > hits + 8
+
+
 def test_libjvm_with_no_hook_is_refused_clearly(own_jdk):
     run("objcopy", "--remove-section", ".note.stapsdt", libjvm(own_jdk))
     stat = record(traps_on(own_jdk))

@@ -13,7 +13,7 @@ static const char *const prefixes[] = {
 	"_ZL10timer_name",
 	"_ZL18initial_time_count",
 	"_ZL6timers",
-	"_ZN11CompilationD2",
+	"_ZN11Compilation",
 	"_ZN11PhaseOutput11fill_buffer",
 	"_ZN13CompileBroker",
 	"_ZN14C2CodeStubList4emit",
