@@ -113,7 +113,7 @@ static __always_inline void read_hook(struct pt_regs *registers, struct hit *hit
 		read_zone_stats_end(hit, config, first);
 		break;
 	default:
-		if (hit->hook >= V8_HOOK_FIRST_DEOPT)
+		if (hit->hook >= V8_HOOK_DEOPT)
 			v8_deopt_hook(registers, hit);
 		else
 			read_step(hit, config, first, second);

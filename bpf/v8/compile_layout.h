@@ -147,8 +147,6 @@ struct v8_compile_layout {
 	__u32 phases[V8_PHASE_LIMIT]; /* sorted, and filled up with ones */
 };
 
-#define V8_MESSAGE_WASM_FUNCTION (NAME_PRIVATE + 1)
-
 #define V8_WASM_MAGIC 0x000000016d736100ULL
 
 struct v8_wasm_message {

@@ -42,7 +42,10 @@ enum v8_hook {
 	V8_HOOK_NODE,
 	V8_HOOK_CODE_FOLLOWS,
 
-	V8_HOOK_FIRST_DEOPT = 128,
+	V8_HOOK_DEOPT, /* this and the rest concern code that is thrown away */
+	V8_HOOK_WASM_DEOPT,
+	V8_HOOK_CODE_MARKED,
+	V8_HOOK_DEPENDENCY_BROKEN, /* enum v8_mask_place */
 };
 
 /* What the reader proves on live data. It stops reading what has failed, and sends a message. */
@@ -57,7 +60,13 @@ enum v8_check {
 	V8_CHECK_COUNT,
 };
 
-#define V8_MESSAGE_FAILED_CHECK NAME_PRIVATE /* its id is the check */
+/* The reader's own kinds of name. */
+enum {
+	V8_MESSAGE_FAILED_CHECK = NAME_PRIVATE, /* its id is the check */
+	V8_MESSAGE_WASM_FUNCTION,
+	V8_MESSAGE_SCRIPT,
+	V8_CAUSE_KIND, /* never sent; one kind for each copy of a cause */
+};
 
 struct reader_config {
 	__u64 bias;

@@ -142,22 +142,24 @@ VERIFIED_ONCE int v8_frame_add(struct hit *hit, const struct v8_deopt_layout *la
 /* The id of the site. Sends its description if that is new. */
 VERIFIED_ONCE __u64 v8_site_id(struct hit *hit)
 {
-	struct v8_deopt_message *site;
-	__u64 id, size;
+	struct v8_deopt_message *site, *message;
+	__u64 id, count = 0;
 
 	if (!hit)
 		return 0;
 	site = &hit->own.deopt.site;
+	message = (struct v8_deopt_message *)hit->message.data;
+	__builtin_memcpy(message, site, offsetof(struct v8_deopt_message, frames));
 	id = id_mix(0, site->reason << 16 | site->cause << 8 | site->is_lazy);
 #pragma nounroll
-	for (__u32 i = 0; i < V8_FRAME_LIMIT && i < site->frame_count; i++)
-		id = id_mix(id_mix(id, site->frames[i].function), site->frames[i].position);
-	size = offsetof(struct v8_deopt_message, frames) +
-	       site->frame_count * sizeof(struct v8_frame);
-	if (name_is_new(hit, NAME_DEOPT, id)) {
-		__builtin_memcpy(hit->message.data, site, sizeof(*site));
-		message_send(hit, NAME_DEOPT, id, size);
+	for (; count < V8_FRAME_LIMIT && count < site->frame_count; count++) {
+		id = id_mix(id_mix(id, site->frames[count].function), site->frames[count].position);
+		message->frames[count] = site->frames[count];
 	}
+	if (name_is_new(hit, NAME_DEOPT, id))
+		message_send(hit, NAME_DEOPT, id,
+			     offsetof(struct v8_deopt_message, frames) +
+				     count * sizeof(struct v8_frame));
 	return id;
 }
 

@@ -5,13 +5,6 @@
 
 #include "bpf/v8/heap_layout.h"
 
-enum v8_deopt_hook {
-	V8_HOOK_DEOPT = 128,
-	V8_HOOK_WASM_DEOPT,
-	V8_HOOK_CODE_MARKED,
-	V8_HOOK_DEPENDENCY_BROKEN, /* the site's argument is an enum v8_mask_place */
-};
-
 /* Which argument of a hook is the mask of the groups of dependencies that are broken. */
 enum v8_mask_place {
 	V8_MASK_SECOND,

@@ -68,8 +68,6 @@ struct v8_string_walk {
 /* A source this short is copied, since that of an eval may be collected before the module looks. */
 #define V8_SHORT_SOURCE_LIMIT 2000
 
-#define V8_MESSAGE_SCRIPT (NAME_PRIVATE + 8)
-
 /* How the module finds a Script. The garbage collector may have moved it by then. */
 struct v8_script_sighting {
 	__u64 address;

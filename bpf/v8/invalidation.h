@@ -16,7 +16,6 @@
 #define V8_CODE_KIND_MASK 0xf
 #define V8_DEPENDENT_LIMIT 65536
 
-#define V8_CAUSE_KIND (V8_MESSAGE_SCRIPT + 1)
 #define V8_CAUSE_COPIES 2 /* since any new name may push one out */
 
 static __always_inline __u64 v8_item(const struct v8_deopt_layout *layout, __u64 array, __u32 index)
@@ -78,9 +77,7 @@ VERIFIED_ONCE int v8_invalidate(struct hit *hit, __u64 code, __u32 cause)
 
 static __always_inline __u32 v8_lowest_bit_number(__u32 mask)
 {
-	__u32 below = (mask & -mask) - 1;
-
-	return __builtin_popcount(below);
+	return __builtin_popcount((mask & -mask) - 1);
 }
 
 static long v8_dependent_step(__u32 step, struct v8_loop *loop)

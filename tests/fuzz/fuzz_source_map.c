@@ -3,6 +3,7 @@
 
 #include "runtime/v8/source_map.h"
 #include "runtime/v8/source_text.h"
+#include "runtime/v8/url.h"
 
 static void try_map(char *json, size_t size)
 {

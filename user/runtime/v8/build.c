@@ -29,19 +29,28 @@ int v8_decode(const struct v8_build *build, const char *prefix, size_t limit,
 	return symbol ? x86_decode(build->image, symbol, limit, listing) : -ENOENT;
 }
 
-int v8_hook_entries(struct v8_build *build, const char *prefix, unsigned int keep, struct site site)
+int v8_hook(struct v8_build *build, const char *prefix, unsigned int keep, enum site_class class,
+	    enum v8_hook hook, uint32_t arg)
 {
-	int count = 0;
+	struct site site = {.class = class, .hook = hook, .arg = arg};
+	size_t before = build->sites.count;
 
 	for (const struct symbol *function = require(build, prefix); function;
 	     function = symbols_next(&build->symbols, prefix, function)) {
 		site.address = x86_entry_site(build->image, function, keep);
-		if (site.address) {
+		if (site.address)
 			*ARRAY_ADD(&build->sites) = site;
-			count++;
-		}
 	}
-	return count;
+	return build->sites.count > before ? 0 : -ENOENT;
+}
+
+void v8_give_up(struct v8_build *build, enum signal signal, const char *what)
+{
+	char *before = build->signals[signal];
+
+	build->signals[signal] = must_format("%s%sno %s: %s", before ? before : "",
+					     before ? "; " : "", what, failure());
+	free(before);
 }
 
 void v8_build_clear(struct v8_build *build)

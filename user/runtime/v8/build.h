@@ -48,8 +48,12 @@ int v8_constant(const struct v8_build *build, const char *prefix, int *value);
 /* Decodes the first function that starts with the prefix, as x86_decode() does. */
 int v8_decode(const struct v8_build *build, const char *prefix, size_t limit,
 	      struct listing *listing);
-/* Adds `site` at the entry of each function that starts with the prefix. Returns how many. */
-int v8_hook_entries(struct v8_build *build, const char *prefix, unsigned int keep,
-		    struct site site);
+
+/* Adds a site at the entry of each such function. Fails if there is none. */
+int v8_hook(struct v8_build *build, const char *prefix, unsigned int keep, enum site_class class,
+	    enum v8_hook hook, uint32_t arg);
+
+/* Says that `what` is missing from a signal because of failure(). */
+void v8_give_up(struct v8_build *build, enum signal signal, const char *what);
 
 #endif

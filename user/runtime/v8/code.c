@@ -103,8 +103,7 @@ static bool matches(const struct symbol *symbol, const char *pattern)
 	return !fnmatch(pattern, symbol->name, 0);
 }
 
-/* Each class of node has a function of its own, whose index is its tag, and so has each slow path.
- */
+/* Each class of node has a function, whose index is its tag. So has each slow path. */
 static int study_maglev(struct v8_build *build)
 {
 	struct v8_compile_layout *layout = &build->config.compile;

@@ -5,7 +5,6 @@
 
 #include "model/failure.h"
 #include "runtime/v8/derive.h"
-#include "runtime/v8/heap.h"
 
 #define REASON_SIZE 128
 
@@ -146,9 +145,8 @@ static bool any_calls(const struct v8_build *build, const char *prefix, const st
 
 static void hook_lists(struct v8_build *build, const char *prefix, enum v8_mask_place mask)
 {
-	struct site site = {.class = SITE_BASELINE, .hook = V8_HOOK_DEPENDENCY_BROKEN, .arg = mask};
-
-	v8_hook_entries(build, prefix, KEEP_ARG(1) | KEEP_ARG(2) | KEEP_ARG(3), site);
+	v8_hook(build, prefix, KEEP_ARG(1) | KEEP_ARG(2) | KEEP_ARG(3), SITE_BASELINE,
+		V8_HOOK_DEPENDENCY_BROKEN, mask);
 }
 
 /* Whether the loop over a list reads a mask through the first pointer in its closure. */
@@ -199,8 +197,8 @@ static void hook_invalidations(struct v8_build *build)
 	if (set_marked &&
 	    !name_table_find(&build->lazy_reasons, build->image,
 			     symbols_find(&build->symbols, V8_REASON_TO_STRING "20Lazy"))) {
-		v8_hook_entries(build, V8_SET_MARKED, KEEP_ARG(1) | KEEP_ARG(3),
-				(struct site){.hook = V8_HOOK_CODE_MARKED});
+		v8_hook(build, V8_SET_MARKED, KEEP_ARG(1) | KEEP_ARG(3), SITE_ESSENTIAL,
+			V8_HOOK_CODE_MARKED, 0);
 		/* Unless the compiler has inlined it there, it sees broken dependencies too. */
 		if (any_calls(build, V8_DEPENDENT_CODE "25MarkCodeForDeoptimizationE",
 			      set_marked) ||
@@ -222,10 +220,9 @@ int v8_deopt_study(struct v8_build *build)
 
 	if (study_deoptimizer(build, layout) || study_code(build, layout) ||
 	    study_reasons(build, layout) ||
-	    !v8_hook_entries(build, V8_MATERIALIZE, KEEP_ARG(1),
-			     (struct site){.hook = V8_HOOK_DEOPT}))
+	    v8_hook(build, V8_MATERIALIZE, KEEP_ARG(1), SITE_ESSENTIAL, V8_HOOK_DEOPT, 0))
 		return -ENOTSUP;
-	v8_hook_entries(build, V8_WASM_DEOPT, 0, (struct site){.hook = V8_HOOK_WASM_DEOPT});
+	v8_hook(build, V8_WASM_DEOPT, 0, SITE_ESSENTIAL, V8_HOOK_WASM_DEOPT, 0);
 	hook_invalidations(build);
 	return 0;
 }

@@ -91,19 +91,17 @@ bool v8_is_virtual_call(const cs_insn *instruction)
 	       target->mem.base != X86_REG_RIP;
 }
 
-int v8_hook(struct v8_build *build, const char *prefix, unsigned int keep, enum site_class class,
-	    enum v8_hook hook, uint32_t arg)
+int v8_offsets_read(const struct v8_build *build, const struct v8_offset *offsets, size_t count)
 {
-	struct site site = {.class = class, .hook = hook, .arg = arg};
+	for (size_t i = 0; i < count; i++) {
+		int value, error = v8_constant(build, offsets[i].symbol, &value);
 
-	return v8_hook_entries(build, prefix, keep, site) ? 0 : -ENOENT;
-}
-
-void v8_give_up(struct v8_build *build, enum signal signal, const char *what)
-{
-	char *before = build->signals[signal];
-
-	build->signals[signal] = must_format("%s%sno %s: %s", before ? before : "",
-					     before ? "; " : "", what, failure());
-	free(before);
+		if (error)
+			return error;
+		if (value < 0 || value >= 0x1000)
+			return fail(-ENOTSUP, "%s is out of range in this build of V8",
+				    offsets[i].symbol);
+		*offsets[i].into = value;
+	}
+	return 0;
 }

@@ -1,4 +1,4 @@
-/* Reading the offsets of V8's fields off the code that uses them. */
+/* Reading the offsets of V8's fields off the code that uses them, or off its v8dbg_ symbols. */
 #ifndef JITSNOOP_V8_DERIVE_H
 #define JITSNOOP_V8_DERIVE_H
 
@@ -17,6 +17,14 @@ struct field_rule {
 	enum origin stored; /* the argument that is stored in it, or 0 for anything */
 };
 
+/* An offset or an instance type, and the start of the name of the v8dbg_ symbol that holds it. */
+struct v8_offset {
+	const char *symbol;
+	__u16 *into;
+};
+
+int v8_offsets_read(const struct v8_build *build, const struct v8_offset *offsets, size_t count);
+
 /* Fails, and names the field. */
 int v8_cannot_tell(const char *what);
 int v8_trace(const struct v8_build *build, const char *prefix, struct facts *facts);
@@ -32,12 +40,5 @@ const struct fact *v8_find_zone(const struct v8_build *build, const struct facts
 				enum origin base, const char *part, struct v8_outer_zone *zone);
 
 bool v8_is_virtual_call(const cs_insn *instruction);
-
-/* Adds a site at the entry of each such function. Fails if there is none. */
-int v8_hook(struct v8_build *build, const char *prefix, unsigned int keep, enum site_class class,
-	    enum v8_hook hook, uint32_t arg);
-
-/* Says that `what` is missing from a signal because of failure(). */
-void v8_give_up(struct v8_build *build, enum signal signal, const char *what);
 
 #endif

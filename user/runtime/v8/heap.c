@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "model/failure.h"
-#include "runtime/v8/build.h"
+#include "runtime/v8/derive.h"
 #include "runtime/v8/source_text.h"
 
 static __u64 v8_peek(const void *process, __u64 address, __u32 size)
@@ -22,21 +22,6 @@ static __u64 v8_peek(const void *process, __u64 address, __u32 size)
 #define SOURCE_STEPS 8
 /* From this many fixed fields on, a ScopeInfo has its position among them. */
 #define SCOPE_FIELDS_WITH_POSITION 5
-
-int v8_offsets_read(const struct v8_build *build, const struct v8_offset *offsets, size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		int value, error = v8_constant(build, offsets[i].symbol, &value);
-
-		if (error)
-			return error;
-		if (value < 0 || value >= 0x1000)
-			return fail(-ENOTSUP, "%s is out of range in this build of V8",
-				    offsets[i].symbol);
-		*offsets[i].into = value;
-	}
-	return 0;
-}
 
 int v8_heap_study(struct v8_build *build)
 {

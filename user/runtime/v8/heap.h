@@ -7,14 +7,6 @@
 
 struct v8_build;
 
-/* An offset or an instance type, and the start of the name of the v8dbg_ symbol that holds it. */
-struct v8_offset {
-	const char *symbol;
-	__u16 *into;
-};
-
-int v8_offsets_read(const struct v8_build *build, const struct v8_offset *offsets, size_t count);
-
 /* Fills in config.heap. On failure functions have no names. */
 int v8_heap_study(struct v8_build *build);
 

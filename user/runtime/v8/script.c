@@ -11,6 +11,7 @@
 #include "runtime/v8/heap.h"
 #include "runtime/v8/source_map.h"
 #include "runtime/v8/source_text.h"
+#include "runtime/v8/url.h"
 
 /* For one target. Past the first, new scripts get no source map; past the second, no record. */
 #define MAPS_MEMORY_LIMIT (96 << 20)

@@ -31,9 +31,4 @@ size_t source_map_size(const struct source_map *map);
 bool source_map_find(const struct source_map *map, uint32_t line, uint32_t column,
 		     struct source_origin *origin);
 
-/* Decodes the content of a base64 or percent-encoded `data:` URL in place. False if it is none. */
-bool data_url_decode(char *url, size_t *size);
-/* Where `url` leads from the file `location`: a path, unless it has a scheme other than file. */
-char *url_resolve(const char *location, const char *url);
-
 #endif

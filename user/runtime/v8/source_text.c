@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "model/utf8.h"
+
 #define REPLACEMENT 0xfffd
 #define LINE_SEPARATOR 0x2028
 #define PARAGRAPH_SEPARATOR 0x2029
@@ -45,22 +47,18 @@ char *units_to_utf8(char *end, const uint16_t *units, size_t count)
 	return end;
 }
 
-/* A malformed sequence counts as one replacement. Where Node's count differs, so do the lengths. */
+/* A malformed byte counts as one replacement. Where Node's count differs, so do the lengths. */
 void source_text_from_utf8(struct source_text *text, const char *bytes, size_t size)
 {
 	uint16_t *units = must_resize(NULL, size + 1, sizeof(*units));
-	const uint8_t *at = (const uint8_t *)bytes, *end = at + size;
 	uint32_t count = 0;
 
-	while (at < end) {
-		uint32_t code = *at++;
-		int rest = (code >= 0xc2) + (code >= 0xe0) + (code >= 0xf0);
+	for (size_t at = 0; at < size;) {
+		uint32_t code;
+		size_t length = utf8_decode(bytes + at, size - at, &code);
 
-		if (code >= 0x80)
-			code = rest ? code & 0x3f >> rest : REPLACEMENT;
-		for (; rest && at < end && (*at & 0xc0) == 0x80; rest--)
-			code = code << 6 | (*at++ & 0x3f);
-		if (rest || code > 0x10ffff)
+		at += length ? length : 1;
+		if (!length)
 			code = REPLACEMENT;
 		if (code >= 0x10000) {
 			units[count++] = 0xd800 | (code - 0x10000) >> 10;
@@ -162,8 +160,7 @@ static struct text_span *scan_chunk(struct outline *outline, const char *bytes,
 		bool ends_line = bytes[i] == '\r' || bytes[i] == '\n';
 		uint32_t position = span.from + i;
 
-		/* A quote shows that it was in a string, as in a compiler that writes such
-		 * comments. */
+		/* A quote shows that the comment was only the text of a string. */
 		if (value && ends_line)
 			value->count = position - value->from;
 		value = bytes[i] == '/' ? comment_open(outline, bytes + i, position) : NULL;

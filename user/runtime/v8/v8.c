@@ -14,7 +14,7 @@
 #include "runtime/v8/zones.h"
 #include "v8.skel.h"
 
-/* Those of every part of the module, since one pass over the table costs as much as the rest. */
+/* Those of every part of the module, since each pass over the symbol table is costly. */
 static const char *const symbol_prefixes[] = {
 	"v8dbg_",	 V8_INTERNAL "7Version", V8_INTERNAL "16GetBailoutReasonE",
 	V8_ZONE_SYMBOLS, V8_TIER_SYMBOLS,	 V8_PHASE_SYMBOLS,
