@@ -107,8 +107,8 @@ def test_just_below_the_limits_it_loads(text, tmp_path):
     assert "20,000" in report(tmp_path, many, preexec_fn=capped).stdout
     deep = text.replace("{", '{"mine":' + "[" * 1000 + "]" * 1000 + ",", 1)
     assert report(tmp_path, deep, "--format", "json", preexec_fn=capped).stdout == text
-    wide = jq("-c", '''.targets[0] |= (.tiers = [range(256) | {tier: tostring}] | .phases = [
-        range(8192) | {tier: "0", phase: tostring, parent: (. + 1 | tostring), self_ns: 1}])''')(text)
+    wide = jq("-c", ".targets[0].tiers = [range(256) | {tier: tostring}] | .targets[0].phases = "
+              '[range(8192) | {tier: "0", phase: tostring, parent: "\\(. + 1)", self_ns: 1}]')(text)
     assert "32 of 256" in report(tmp_path, wide, preexec_fn=capped).stdout
     report(tmp_path, wide, "-o", tmp_path / "wide.pprof", preexec_fn=capped)
 

@@ -284,6 +284,10 @@ static void the_jit_is_cleared_only_when_the_threads_agree(void **state)
 	target->age_ns *= 2;
 	expect("busy-thread", "Thread 8 (worker)");
 	expect_verdict("thread 8 (worker) is busy");
+	/* A later interval of a process that was watched from its start. */
+	target->earlier_ns = target->watched_ns;
+	expect_verdict("went to background threads");
+	target->earlier_ns = 0;
 
 	target->cpu_ns -= helper->cpu_ns;
 	helper->cpu_ns = 0;

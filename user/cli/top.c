@@ -118,19 +118,19 @@ static int watch(const struct options *options, const struct output *log)
 	return session_close(top.session, error ? print_failure() : EXIT_SUCCESS);
 }
 
-int command_top(const struct options *given)
+int command_top(const struct options *options)
 {
-	struct options options = *given;
+	struct options timed = *options;
 	struct output log = {0};
 	int status;
 
-	options.interval_ns = given->interval_ns ?: NS_PER_SECOND;
+	timed.interval_ns = options->interval_ns ?: NS_PER_SECOND;
 	if (!terminal_is_usable())
-		return command_stat(&options);
-	if (options.command && output_open_log(&log))
+		return command_stat(&timed);
+	if (options->command && output_open_log(&log))
 		return print_failure();
-	status = watch(&options, &log);
-	if (options.command)
+	status = watch(&timed, &log);
+	if (options->command)
 		output_close_log(&log);
 	return status;
 }

@@ -321,6 +321,7 @@ static void subtract_target(struct target *interval, const struct target *later,
 	FOR_EACH_TABLE(table)
 		subtract_table(table, rows_of(interval, table), rows_of(later, table),
 			       rows_of(earlier, table));
+	interval->earlier_ns = earlier->watched_ns;
 	figure_subtract(&interval->watched_ns, earlier->watched_ns);
 	figure_subtract(&interval->cpu_ns, earlier->cpu_ns);
 	figure_subtract(&interval->throttled_ns, earlier->throttled_ns);

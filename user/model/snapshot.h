@@ -155,8 +155,10 @@ struct target {
 	ARRAY(struct thread_row) threads; /* those that live, or lived at the last look */
 
 	uint64_t watched_ns;
-	uint64_t age_ns;       /* of the process, at the end of the watch */
-	uint64_t cpu_ns;       /* of the whole process */
+	uint64_t
+		earlier_ns; /* in an interval: for how long it had been watched before; not saved */
+	uint64_t age_ns;    /* of the process, at the end of the watch */
+	uint64_t cpu_ns;    /* of the whole process */
 	uint64_t throttled_ns; /* for which its cgroup's CPU quota held it back */
 	uint64_t shed_ns;      /* for which phase and baseline probes were taken away */
 	uint64_t probe_hits;

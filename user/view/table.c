@@ -117,12 +117,14 @@ static void lay_out(const struct table *table, int room, int *widths)
 /* Cuts the start off, up to a whole package or folder if one ends in what is left. Free it. */
 static char *keep_end(const char *cell, int width, char separator)
 {
-	char *text = text_shorten(cell, width, true);
-	char *whole = text_width(cell) > width ? strchr(text, separator) : NULL;
+	char *text = text_shorten(cell, width, true), *tidy;
+	const char *boundary = text_width(cell) > width ? strchr(text, separator) : NULL;
 
-	if (whole && whole[1])
-		memmove(text + strlen(cut_mark()), whole + 1, strlen(whole));
-	return text;
+	if (!boundary || !boundary[1])
+		return text;
+	tidy = must_format("%s%s", cut_mark(), boundary + 1);
+	free(text);
+	return tidy;
 }
 
 /* Free the result. */

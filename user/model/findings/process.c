@@ -33,7 +33,8 @@ uint64_t compile_time_ns(const struct target *target)
 
 bool joined_late(const struct target *target)
 {
-	return target->age_ns == UNMEASURED || target->age_ns > target->watched_ns + LATE_NS;
+	return target->age_ns == UNMEASURED ||
+	       target->age_ns > target->earlier_ns + target->watched_ns + LATE_NS;
 }
 
 static bool at_least(uint64_t part, double share, uint64_t whole)

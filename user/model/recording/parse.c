@@ -240,7 +240,10 @@ static bool take(struct parser *parser, const struct scope *scope, const struct 
 static void begin_snapshot(struct parser *parser, const struct token *token)
 {
 	if (token->type != TOKEN_OBJECT) {
-		parser->error = not_a_recording("it is JSON, but no object");
+		parser->error = token->type == TOKEN_LIST
+					? fail(-EINVAL, "not a recording, but a list; if it holds "
+							"recordings, `jq '.[]'` unpacks them")
+					: not_a_recording("it is JSON, but no object");
 		return;
 	}
 	parser->snapshot = must_alloc(sizeof(*parser->snapshot));
