@@ -27,6 +27,13 @@ static void *new_chunk(long size)
 	return must_resize(NULL, size, 1);
 }
 
+/* glibc's macro aligns an address by adding it to NULL. */
+static __attribute__((no_sanitize("pointer-overflow"))) void *take_memory(struct pool *pool,
+									  size_t size)
+{
+	return obstack_alloc(&pool->memory, size);
+}
+
 struct pool *pool_new(void)
 {
 	struct pool *pool = must_alloc(sizeof(*pool));
@@ -104,7 +111,7 @@ const char *pool_text_n(struct pool *pool, const char *text, size_t length)
 	}
 	if (valid_prefix(text, length) < length)
 		return intern_repaired(pool, text, length);
-	copy = obstack_alloc(&pool->memory, sizeof(*copy) + length + 1);
+	copy = take_memory(pool, sizeof(*copy) + length + 1);
 	*copy = (struct text){hash, length};
 	*(char *)mempcpy(copy->bytes, text, length) = '\0';
 	hash_index_add(&pool->text_index, hash, pool->texts.count);
@@ -142,7 +149,8 @@ static const struct place *intern_place(struct pool *pool, const struct place *p
 		if (!memcmp(pool->places.items[position], &key, sizeof(key)))
 			return pool->places.items[position];
 	hash_index_add(&pool->place_index, hash, pool->places.count);
-	return *ARRAY_ADD(&pool->places) = obstack_copy(&pool->memory, &key, sizeof(key));
+	return *ARRAY_ADD(&pool->places) =
+		       memcpy(take_memory(pool, sizeof(key)), &key, sizeof(key));
 }
 
 const struct place *pool_place(struct pool *pool, const struct place *place)
