@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "model/failure.h"
+#include "runtime/utf16.h"
 #include "runtime/v8/derive.h"
-#include "runtime/v8/source_text.h"
 
 static __u64 v8_peek(const void *process, __u64 address, __u32 size)
 {
@@ -113,8 +113,9 @@ size_t v8_pieces_decode(const uint8_t *pieces, size_t size, uint16_t *units)
 		width = header & V8_PIECE_IS_WIDE ? 2 : 1;
 		if (bytes > size - at)
 			break;
-		units_widen(units + count, pieces + at, bytes / width, width);
-		count += bytes / width;
+		for (size_t i = 0; i + width <= bytes; i += width)
+			units[count++] =
+				pieces[at + i] | (width == 2 ? pieces[at + i + 1] << 8 : 0);
 		at += bytes;
 	}
 	return count;
@@ -123,8 +124,9 @@ size_t v8_pieces_decode(const uint8_t *pieces, size_t size, uint16_t *units)
 char *v8_pieces_text(const uint8_t *pieces, size_t size, bool is_cut)
 {
 	uint16_t *units = must_resize(NULL, size + 1, sizeof(*units));
-	char *text = must_resize(NULL, size + sizeof(CUT_MARK), UTF8_PER_UNIT);
-	char *end = units_to_utf8(text, units, v8_pieces_decode(pieces, size, units));
+	char *text = must_resize(NULL, size + sizeof(CUT_MARK), UTF8_BYTES_PER_UNIT);
+	char *end =
+		utf16_to_utf8(text, units, v8_pieces_decode(pieces, size, units), sizeof(*units));
 
 	if (is_cut)
 		memcpy(end, CUT_MARK, sizeof(CUT_MARK));

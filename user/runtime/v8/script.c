@@ -8,6 +8,7 @@
 
 #include "bpf/v8/config.h"
 #include "model/hash.h"
+#include "runtime/utf16.h"
 #include "runtime/v8/heap.h"
 #include "runtime/v8/source_map.h"
 #include "runtime/v8/source_text.h"
@@ -127,7 +128,7 @@ static int text_in_image(const struct v8_scripts *scripts, const struct script *
 static int text_on_disk(const struct v8_scripts *scripts, const struct script *script,
 			struct source_text *text)
 {
-	size_t size = 0, largest = (script->facts.length + 1UL) * UTF8_PER_UNIT;
+	size_t size = 0, largest = (script->facts.length + 1UL) * UTF8_BYTES_PER_UNIT;
 	char *path = script_path(script);
 	char *bytes =
 		file_read(scripts->subject->process, path, MIN(largest, SOURCE_FILE_LIMIT), &size);

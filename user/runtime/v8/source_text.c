@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "model/utf8.h"
+#include "runtime/utf16.h"
 
 #define REPLACEMENT 0xfffd
 #define LINE_SEPARATOR 0x2028
@@ -13,39 +14,6 @@
 #define CHUNK 16384  /* units */
 #define LOOKAHEAD 32 /* enough for the key of a comment */
 #define NAME_WINDOW 128
-
-void units_widen(uint16_t *units, const void *characters, size_t count, size_t width)
-{
-	if (width == 2) {
-		memmove(units, characters, count * 2);
-		return;
-	}
-	/* From the end, so that it works in place. */
-	while (count--)
-		units[count] = ((const uint8_t *)characters)[count];
-}
-
-char *units_to_utf8(char *end, const uint16_t *units, size_t count)
-{
-	static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-
-	for (size_t i = 0; i < count; i++) {
-		uint32_t code = units[i];
-		int rest;
-
-		if (code >> 10 == 0xd800 >> 10 && i + 1 < count &&
-		    units[i + 1] >> 10 == 0xdc00 >> 10)
-			code = 0x10000 + ((code & 0x3ff) << 10 | (units[++i] & 0x3ff));
-		else if (!code || code >> 11 == 0xd800 >> 11)
-			code = REPLACEMENT;
-		rest = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-		*end++ = (char)(leads[rest] | code >> 6 * rest);
-		while (rest--)
-			*end++ = (char)(0x80 | (code >> 6 * rest & 0x3f));
-	}
-	*end = '\0';
-	return end;
-}
 
 /* A malformed byte counts as one replacement. Where Node's count differs, so do the lengths. */
 void source_text_from_utf8(struct source_text *text, const char *bytes, size_t size)
@@ -110,7 +78,7 @@ static int read_narrowed(const struct source_text *text, struct text_span span, 
 
 char *source_text_word(const struct source_text *text, struct text_span span)
 {
-	char *word = must_resize(NULL, span.count + 1UL, UTF8_PER_UNIT), *end = word;
+	char *word = must_resize(NULL, span.count + 1UL, UTF8_BYTES_PER_UNIT), *end = word;
 	uint16_t units[CHUNK];
 	size_t blanks;
 
@@ -122,8 +90,7 @@ char *source_text_word(const struct source_text *text, struct text_span span)
 			free(word);
 			return NULL;
 		}
-		units_widen(units, units, part.count, text->width);
-		end = units_to_utf8(end, units, part.count);
+		end = utf16_to_utf8(end, units, part.count, text->width);
 		span = (struct text_span){span.from + part.count, span.count - part.count};
 	}
 	while (end > word && isblank((unsigned char)end[-1]))

@@ -27,12 +27,6 @@ struct outline {
 	struct text_span map_url;
 };
 
-#define UTF8_PER_UNIT 3 /* at most */
-
-void units_widen(uint16_t *units, const void *characters, size_t count, size_t width);
-/* Appends them and a NUL, and returns the new end. A lone surrogate or a NUL becomes U+FFFD. */
-char *units_to_utf8(char *end, const uint16_t *units, size_t count);
-
 /* Makes a copy of the bytes of a file, as Node would read them. */
 void source_text_from_utf8(struct source_text *text, const char *bytes, size_t size);
 /* The span in UTF-8, without blanks around it. NULL if it cannot be read. Free it. */
