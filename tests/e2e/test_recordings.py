@@ -193,6 +193,16 @@ def test_the_gate_fails_on_growth_over_its_limit_alone(text, tmp_path):
     assert "+50.0%" in diff(tmp_path, old, new).stdout
 
 
+def test_larger_changes_do_not_hide_one_that_fails_the_gate(tmp_path):
+    def recording(others, culprit):
+        counts = {f"f{number}": others for number in range(20)} | {"culprit": culprit}
+        return {"schema": 1, "targets": [{"pid": 1, "comm": "a", "runtime": "b", "functions": [
+            {"function": name, "tier": "c", "compiles": count} for name, count in counts.items()]}]}
+
+    shown = diff(tmp_path, recording(9000, 10), recording(10, 90), "--fail-over", "10", status=1)
+    assert re.search(r"culprit +compiles +10 +90 .*over the limit", shown.stdout)
+
+
 def test_the_gate_catches_slower_phases_and_new_deopts(tmp_path):
     old = record([TOY, "spin_us=20"]).recording
     new = record([TOY, "spin_us=500", "deopts=1"]).recording
@@ -263,3 +273,14 @@ def test_go_tool_pprof_reads_a_profile(text, tmp_path):
     assert re.search(r"V8\.TF\w+\n +total\n +turbofan", pprof("compile_time", "-traces"))
     assert re.search(r"price \S*deopt-loop.js:\d+ \(inline\)\n +total \S*deopt-loop.js:23\n +eager",
                      pprof("deopts", "-traces", "-lines"))
+
+
+@pytest.mark.full
+def test_phases_that_call_each_other_give_finite_stacks(tmp_path):
+    phases = [{"tier": "t", "phase": phase, "parent": parent, "self_ns": 1}
+              for parent, phase in [("b", "a"), ("a", "b")]]
+    recording = {"schema": 1, "targets": [{"comm": "a", "runtime": "b", "phases": phases}]}
+    report(tmp_path, json.dumps(recording), "-o", tmp_path / "jit.pprof")
+    stacks = run("go", "tool", "pprof", "-sample_index=phase_time", "-traces",
+                 tmp_path / "jit.pprof", env=os.environ | {"HOME": str(tmp_path)}).stdout
+    assert re.search(r"1ns +a\n +b\n +t\n", stacks) and re.search(r"1ns +b\n +a\n +t\n", stacks)

@@ -218,6 +218,7 @@ static void a_name_that_is_cut_keeps_what_tells_it_apart(void **state)
 {
 	static const char *const cuts[][2] = {
 		{"java.util.HashMap::get", "…shMap::get"},
+		{"java.util.List::add", "…List::add "},
 		{"parseExpression", "parseExpre…"},
 		{"parse (main.js:100)", "parse      "},
 	};
@@ -234,6 +235,38 @@ static void a_name_that_is_cut_keeps_what_tells_it_apart(void **state)
 		table_clear(&table);
 		page_free(&page);
 	}
+}
+
+static void texts_give_way_before_the_last_column_is_lost(void **state)
+{
+	struct table table = {.columns = {{.title = "N"},
+					  {.title = "F", .type = COLUMN_TEXT, .least = 20},
+					  {.title = "L", .type = COLUMN_PATH, .least = 20}}};
+	struct page page = {.width = 26};
+
+	(void)state;
+	setlocale(LC_CTYPE, "C.UTF-8");
+	table_add(&table, (const char *[]){"12", "parseExpression", "/srv/library/a.js:7"});
+	table_draw(&table, &page, -1);
+	assert_string_equal(page.lines.items[1].spans.items[2].text, "parseExpr…");
+	assert_string_equal(page.lines.items[1].spans.items[4].text, "…a.js:7   ");
+	table_clear(&table);
+	page_free(&page);
+}
+
+static void a_sum_of_processes_does_not_show_the_maximum_of_only_one(void **state)
+{
+	struct snapshot *snapshot = snapshot_new();
+	struct scope scope;
+
+	(void)state;
+	add_target(snapshot);
+	add_target(snapshot)->functions.items[0].max_ns = UNMEASURED;
+	scope_init(&scope, snapshot, 0, true);
+	assert_int_equal(scope.runtimes.items[0]->functions.count, 1);
+	assert_int_equal(scope.runtimes.items[0]->functions.items[0].max_ns, UNMEASURED);
+	scope_free(&scope);
+	snapshot_free(snapshot);
 }
 
 static void a_selection_equals_that_part_of_a_full_sort(void **state)
@@ -347,6 +380,8 @@ int main(void)
 		cmocka_unit_test(each_phase_shows_once_whatever_its_parents),
 		cmocka_unit_test(processes_of_a_runtime_are_added_up),
 		cmocka_unit_test(a_name_that_is_cut_keeps_what_tells_it_apart),
+		cmocka_unit_test(texts_give_way_before_the_last_column_is_lost),
+		cmocka_unit_test(a_sum_of_processes_does_not_show_the_maximum_of_only_one),
 		cmocka_unit_test(a_selection_equals_that_part_of_a_full_sort),
 		cmocka_unit_test(any_keys_fit_any_terminal),
 		cmocka_unit_test(the_cursor_stays_with_its_row),
