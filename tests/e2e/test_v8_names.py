@@ -53,6 +53,23 @@ def test_a_function_stays_one_when_it_moves(node):
     assert (survivor["compiles"], survivor["line"]) == (5, 2)
 
 
+@pytest.mark.parametrize("node", each(["node-debian", "node-24"]))
+def test_what_is_past_a_limit_is_cut(node):
+    with Process(runtime(node), "--allow-natives-syntax",
+                 "--max-inlined-bytecode-size-cumulative=9000", FOLDER / "limits.js") as target:
+        target.wait_for("ready")
+        with Stat("-p", target.pid) as stat:
+            target.send()
+            target.wait_for("done")
+            stat.finish()
+    functions = stat.target["functions"]
+    assert row(functions, function="inLongName")["source"] == "s" * 1022 + "..."
+    assert [frame["function"] for frame in row(stat.target["deopts"], reason="wrong map")["frames"]
+            ] == [f"link{depth}" for depth in [*range(23), 29]]
+    assert {f["function"] for f in functions if f["tier"] == "wasm-liftoff"} == {
+        "first", "n" * 512 + "...", "wasm-function[2]"}
+
+
 def trace_until_gone(script, before_reading=lambda: None):
     """The target runs its last function and dies while the collector cannot look."""
     with Process(runtime("node-debian"), script) as target:
