@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
+from caps import UNCAPPED, cap_collector
 from dart import SOURCES, analyser, dartvm, kernel
 from harness import (DARTS, Process, Stat, each, jitsnoop, record, row, run, runtime, subject,
                      wait_until)
@@ -194,17 +195,23 @@ def test_a_deopt_in_each_isolate_group_is_no_loop(name):
 def test_limits_and_a_large_file(tmp_path):
     """Past 64 KiB the VM's table of lines has wider entries. The last line has no line end."""
     fits, cut, depth = "f" * 1024, "c" * 5000, 40
-    lines = [f"void {fits}() {{}}", f"void {cut}() {{}}", *["// " + "é" * 100] * 1000,
+    lines = [f"import 'long.dart'; import 'endless.dart'; void {fits}() {{}}",
+             f"void {cut}() {{}}", *["// " + "é" * 100] * 1000,
              "num step0(num x) => x + x;"]
     lines += [f"@pragma('vm:prefer-inline') num step{i}(num x) => step{i - 1}(x) + 1;"
               for i in range(1, depth - 1)]
     lines += [f"@pragma('vm:never-inline') num outer(num x) => step{depth - 2}(x);",
-              f"void main() {{ {fits}(); {cut}(); "
+              f"void main() {{ {fits}(); {cut}(); long(); endless(); "
               "for (var i = 0; i < 99999; i++) { outer(i); } outer(0.5); }"]
     source = tmp_path / "large.dart"
     source.write_bytes("\r\n".join(lines).encode("utf-8-sig"))
-    target = record([runtime(LATEST), "--suppress-analytics", IN_STEP,
-                     f"--inlining_depth_threshold={depth}", "run", source]).target
+    for name, blank_lines in ("long", 1000000), ("endless", 5000000):
+        (tmp_path / f"{name}.dart").write_text("\n" * blank_lines + f"void {name}() {{}}\n")
+    target = record([*UNCAPPED, runtime(LATEST), "--suppress-analytics", IN_STEP,
+                     f"--inlining_depth_threshold={depth}", "run", source],
+                    preexec_fn=cap_collector).target
+    assert row(target["functions"], function="long")["line"] == 1000001
+    assert row(target["functions"], function="endless")["line"] is None
     for function, line in (fits, 1), (cut[:1024], 2), ("main", len(lines)):
         assert row(target["functions"], function=function, source=source.as_uri(),
                    tier="unoptimized")["line"] == line

@@ -8,6 +8,7 @@ from collections import Counter
 
 import pytest
 
+from caps import UNCAPPED, cap_collector
 from harness import (JDKS, JITSNOOP, WORKLOADS, Process, Stat, each, record, row, run, runtime,
                      subject, wait_until)
 from java import Log, classes, java, javac, log_flags
@@ -165,9 +166,9 @@ def test_limits(tmp_path):
              "wordy(i, 0); endless(i, 0); } } }"]
     (tmp_path / "Limits.java").write_text("\r\n".join(lines), "utf-8")
     run(subject("jdk-debian") / "bin" / "javac", "-encoding", "utf-8", tmp_path / "Limits.java")
-    stat = record([runtime("jdk-debian"), "-cp", tmp_path, "-Xbatch", "-XX:-TieredCompilation",
-                   "-XX:MaxInlineLevel=99", "-XX:-DontCompileHugeMethods", QUIET,
-                   "-XX:CompileCommand=exclude,Limits::main", "Limits"])
+    stat = record([*UNCAPPED, runtime("jdk-debian"), "-cp", tmp_path, "-Xbatch", QUIET,
+                   "-XX:-TieredCompilation", "-XX:MaxInlineLevel=99", "-XX:-DontCompileHugeMethods",
+                   "-XX:CompileCommand=exclude,Limits::main", "Limits"], preexec_fn=cap_collector)
 
     for name, line in (fits, 2), (cut[:300], 3), (astral, 4):
         assert row(stat.target["functions"], function=f"Limits::{name}")["line"] == line

@@ -125,9 +125,7 @@ static int plan(struct subject *subject, struct runtime_file *file)
 	if (!build)
 		return error;
 	ARRAY_FOR_EACH(site, &build->sites)
-		if ((site->class != SITE_PHASES || subject->detail >= DETAIL_PHASES) &&
-		    (site->class != SITE_CODE || subject->detail >= DETAIL_CODE))
-			*ARRAY_ADD(&file->sites) = *site;
+		*ARRAY_ADD(&file->sites) = *site;
 	for (int part = 0; part < DART_PART_COUNT; part++)
 		turn_off(subject, part, build->why_off[part]);
 	snprintf(subject->version, sizeof(subject->version), "%s", build->version);

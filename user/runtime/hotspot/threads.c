@@ -1,4 +1,6 @@
 /* What the VM's compiler threads are at, read from their memory while they run. */
+#include <sys/param.h>
+
 #include "runtime/hotspot/hotspot.h"
 #include "target/system.h"
 
@@ -72,7 +74,8 @@ static uint64_t *threads_read(const struct vm *vm, size_t *count)
 	uint64_t list = vm_word(vm, vm->layout.threads);
 	uint64_t *threads;
 
-	*count = vm_int(vm, list + vm->layout.threads_count) % THREAD_LIMIT;
+	*count = vm_int(vm, list + vm->layout.threads_count);
+	*count = MIN(*count, THREAD_LIMIT);
 	threads = must_resize(NULL, *count + 1, sizeof(*threads));
 	if (process_read(vm->process, vm_word(vm, list + vm->layout.threads_items), threads,
 			 *count * sizeof(*threads)))
