@@ -135,6 +135,10 @@ def test_bad_clients_hold_up_nobody(serve):
     wait_until(lambda: descriptors() <= before, "the connections to close")
 
 
+def compiles_in(scrape):
+    return scrape.sum("compiles_total") + scrape.sum("lost_total", cause="tier_limit")
+
+
 def test_counters_do_not_fall_and_series_stay_bounded():
     with Serve("--", "sh") as server:
         earlier = server.scrape()
@@ -145,11 +149,16 @@ def test_counters_do_not_fall_and_series_stay_bounded():
                 later = server.scrape()
                 assert_none_fell(earlier, later)
                 earlier = later
-        wait_until(lambda: not server.scrape().sum("targets"), "the last exit")
-        last = server.scrape()
+
+        def final_scrape():
+            """A reply that is used again may be from between two toys."""
+            scrape = server.scrape()
+            return not scrape.sum("targets") and compiles_in(scrape) >= 4000 and scrape
+
+        last = wait_until(final_scrape, "the last exit")
         assert server.wait() == 0
     assert_none_fell(earlier, last)
-    assert last.sum("compiles_total") + last.sum("lost_total", cause="tier_limit") == 4000
+    assert compiles_in(last) == 4000
     assert last.sum("phase_duration_seconds_count") + last.sum("lost_total") >= 40_000
     assert last.text.count("\njitsnoop_compiles_total") == 16 + 1
     assert last.text.count("\njitsnoop_phase_self_seconds_total") == 256 + 1

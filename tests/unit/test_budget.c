@@ -83,6 +83,17 @@ static void probes_return_after_any_debt(void **state)
 	assert_false(run->cost.shed);
 }
 
+static void probes_stay_away_ten_seconds_even_with_savings_left(void **state)
+{
+	struct simulation *run = *state;
+
+	simulate(run, 10, 0.9, 0);
+	assert_true(run->cost.shed);
+	assert_int_equal(run->sheds, 1);
+	simulate(run, 1, 0, 0);
+	assert_false(run->cost.shed);
+}
+
 static void each_target_has_its_own_account(void **state)
 {
 	struct simulation *run = *state;
@@ -112,6 +123,8 @@ int main(void)
 						finish),
 		cmocka_unit_test_setup_teardown(idle_time_saves_up_one_allowance, start, finish),
 		cmocka_unit_test_setup_teardown(probes_return_after_any_debt, start, finish),
+		cmocka_unit_test_setup_teardown(probes_stay_away_ten_seconds_even_with_savings_left,
+						start, finish),
 		cmocka_unit_test_setup_teardown(each_target_has_its_own_account, start, finish),
 		cmocka_unit_test_setup_teardown(an_unknown_cost_counts_as_too_high, start, finish),
 	};

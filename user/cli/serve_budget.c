@@ -1,11 +1,12 @@
 #include "cli/serve_budget.h"
 
 #include <math.h>
-#include <uthash.h>
+
+#include "model/hash.h"
 
 /* A target starts with, and can save up, what it earns in this time. It can owe as much. */
 #define WINDOW_NS 60e9
-/* Moving probes has a cost too, so they come back only once the target has saved for this long. */
+/* Moving probes has a cost too, so they stay away this long, and until as much is saved. */
 #define RETRY_NS 10e9
 
 struct account {
@@ -14,6 +15,7 @@ struct account {
 	double balance_ns;
 	uint64_t charged_ns;
 	uint64_t charged_at_ns;
+	uint64_t whole_at_ns; /* when it last had all its probes */
 };
 
 static struct account *find_account(const struct budget *budget, uint32_t id)
@@ -46,7 +48,9 @@ bool budget_charge(struct budget *budget, const struct target_cost *cost, uint64
 	account->charged_at_ns = now_ns;
 
 	if (cost->shed)
-		return account->balance_ns < budget->share * RETRY_NS;
+		return account->balance_ns < budget->share * RETRY_NS ||
+		       (double)(now_ns - account->whole_at_ns) < RETRY_NS;
+	account->whole_at_ns = now_ns;
 	/* Act before the overdraft, where the next period looks like the last. */
 	return account->balance_ns + change < 0;
 }
@@ -62,6 +66,5 @@ void budget_forget(struct budget *budget, uint32_t id)
 
 void budget_free(struct budget *budget)
 {
-	while (budget->accounts)
-		budget_forget(budget, budget->accounts->id);
+	HASH_FREE_ALL(budget->accounts, free);
 }
