@@ -1,9 +1,13 @@
-"""Options and checks for all of pytest's tests."""
+"""Options, checks and fixtures for all of pytest's tests."""
 import os
+from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("harness")
+
+from harness import wait_until  # noqa: E402
+from toy import Namespace  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -29,3 +33,22 @@ def pytest_sessionfinish(session):
     if skipped and session.config.getoption("--no-skips"):
         print(f"\n--no-skips: {len(skipped)} skipped, which counts as a failure")
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture
+def namespace():
+    with Namespace() as private:
+        yield private
+
+
+@pytest.fixture
+def cgroup():
+    """A cgroup with one inside it, in a hierarchy that sets no limit."""
+    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+    root = next(Path(fields[1]) for fields in mounts if fields[2] == "cgroup2")
+    path = root / f"jitsnoop-test-{os.getpid()}"
+    (path / "inner").mkdir(parents=True)
+    yield path
+    wait_until(lambda: "populated 0" in (path / "cgroup.events").read_text(), "an empty cgroup")
+    (path / "inner").rmdir()
+    path.rmdir()

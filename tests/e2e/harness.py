@@ -12,6 +12,7 @@ from typing import Any, Callable, Iterable, Optional, Sequence, TypeVar, Union
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("JITSNOOP_BUILD", "build")
 JITSNOOP = BUILD / "jitsnoop"
+SANITIZED = BUILD / "unit" / "jitsnoop"  # under ASan and UBSan, from `make test-unit`
 EXAMPLE_JIT = BUILD / "example-jit"
 WORKLOADS = ROOT / "tests" / "workloads"
 CACHE = Path(os.environ.get("JITSNOOP_CACHE", "/var/cache/jitsnoop"))
@@ -155,10 +156,10 @@ class Stat(Process):
             recording = stat.finish()
     """
 
-    def __init__(self, *words: Word, **options: Any) -> None:
+    def __init__(self, *words: Word, program: Path = JITSNOOP, **options: Any) -> None:
         self._folder = tempfile.TemporaryDirectory()
         self.path = Path(self._folder.name, "recording.json")
-        super().__init__(JITSNOOP, "stat", "--format", "json", "-o", self.path, *words, **options)
+        super().__init__(program, "stat", "--format", "json", "-o", self.path, *words, **options)
 
     def __enter__(self) -> "Stat":
         try:

@@ -1,32 +1,13 @@
 """`--all`, `--cgroup` and `list`, always in a pid namespace that holds only our own processes."""
+import json
 import os
 import signal
-from pathlib import Path
 
 import pytest
 
-from harness import JITSNOOP, Process, wait_until
-from toy import (BARE_TOY, INTERVALS, TOY, TOY_LIBRARY, Namespace, has_probes, innermost,
+from harness import JITSNOOP, Process, row, wait_until
+from toy import (BARE_TOY, INTERVALS, TOY, TOY_LIBRARY, has_probes, innermost, joining,
                  seen_in_intervals, wait_for_probes)
-
-
-@pytest.fixture
-def namespace():
-    with Namespace() as private:
-        yield private
-
-
-@pytest.fixture
-def cgroup():
-    """A cgroup with one inside it, in a hierarchy that sets no limit."""
-    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
-    root = next(Path(fields[1]) for fields in mounts if fields[2] == "cgroup2")
-    path = root / f"jitsnoop-test-{os.getpid()}"
-    (path / "inner").mkdir(parents=True)
-    yield path
-    wait_until(lambda: "populated 0" in (path / "cgroup.events").read_text(), "an empty cgroup")
-    (path / "inner").rmdir()
-    path.rmdir()
 
 
 def compiles_of_each(namespace, stat):
@@ -61,14 +42,14 @@ def test_all_finds_what_runs_and_what_comes(namespace):
 
 
 def test_cgroup_takes_its_members_alone(cgroup, namespace):
-    joining = ["sh", "-c", f'echo $$ >{cgroup}/inner/cgroup.procs && exec "$@"', "sh"]
     with namespace.start(JITSNOOP, "stat", "--cgroup", cgroup, *INTERVALS) as stat, \
             namespace.start(TOY, "wait", "enabled", "compile") as outsider, \
             namespace.start(TOY, "compiles=2", "wait", "compile") as moved:
         stat.wait_for("Tracing 0 JITs")
         moved.wait_for("ready")
         (cgroup / "cgroup.procs").write_text(str(namespace.outer_pid(moved)))
-        with namespace.start(*joining, TOY, "compiles=3", "wait", "compile") as born:
+        with namespace.start(*joining(cgroup / "inner"), TOY, "compiles=3", "wait",
+                             "compile") as born:
             born.wait_for("ready")
             for member in (moved, born):
                 wait_for_probes(stat, namespace.outer_pid(member), TOY)
@@ -76,6 +57,25 @@ def test_cgroup_takes_its_members_alone(cgroup, namespace):
             assert outsider.wait() == moved.wait() == born.wait() == 0
         assert "enabled 0" in outsider.stdout
         assert compiles_of_each(namespace, stat) == [2, 3]
+
+
+def test_exec_of_a_vfork_that_was_found_before_it(namespace):
+    """Its old memory lives on in its parent, and must not be taken for its own."""
+    with namespace.start(JITSNOOP, "stat", "--all", *INTERVALS) as stat, \
+            namespace.start(TOY, "vfork", TOY, "wait", "hang") as toy:
+        toy.wait_for("ready")
+        child = innermost(toy.pid)
+        wait_until(lambda: stat.stdout.endswith("\n") and len(
+            json.loads(stat.stdout.splitlines()[-1])["targets"]) == 2, "both toys")
+        toy.send()
+        toy.wait_for("ready", 2)
+        stat.wait_for('"schema"', stat.stdout.count('"schema"') + 3)
+        wait_for_probes(stat, child, TOY)
+        toy.send()
+        stat.wait_for('"hanging"')
+        assert toy.wait() == 0
+    assert row(json.loads(next(line for line in stat.stdout.splitlines() if '"hanging"' in line))[
+        "targets"][-1]["in_flight"], function="stuck")["phase"] == "hanging"
 
 
 def test_not_a_cgroup(namespace, tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import JITSNOOP, WORKLOADS, Process, Stat, jitsnoop, run, runtime, wait_until
-from toy import INTERVALS, Namespace, Waiting, state
+from toy import INTERVALS, Waiting, joining, state
 
 pytestmark = [pytest.mark.full, pytest.mark.skipif(
     "[never]" in Path("/sys/kernel/mm/transparent_hugepage/enabled").read_text(),
@@ -26,12 +26,16 @@ def check_runs_to_its_end(node):
     assert (node.wait(), node.stderr) == (0, "")
 
 
-def test_beside_a_traced_node():
-    with Namespace() as namespace, \
-            namespace.start(JITSNOOP, "stat", "--all", *INTERVALS) as stat, \
-            namespace.start(runtime("node-24"), CHURN) as plain:
+@pytest.mark.parametrize("in_cgroup", [False, True], ids=["all", "cgroup"])
+@pytest.mark.parametrize("in_environment", [False, True], ids=["argument", "environment"])
+def test_beside_a_traced_node(cgroup, namespace, in_cgroup, in_environment):
+    node = runtime("node-24")
+    words = ["env", f"NODE_OPTIONS={OPTION}", node] if in_environment else [node, OPTION]
+    choice = ["--cgroup", cgroup] if in_cgroup else ["--all"]
+    with namespace.start(JITSNOOP, "stat", *choice, *INTERVALS) as stat, \
+            namespace.start(*joining(cgroup), node, CHURN) as plain:
         stat.wait_for('"turbofan"')
-        with namespace.start(runtime("node-24"), OPTION, CHURN) as copying:
+        with namespace.start(*joining(cgroup), *words, CHURN) as copying:
             stat.wait_for("--use-largepages")
             named = jitsnoop("stat", "-d", 0.1, "-p", namespace.outer_pid(copying))
             assert "--use-largepages" in named.stdout
@@ -53,10 +57,9 @@ def test_exec_under_p(name, collectors):
 
 
 @pytest.mark.parametrize("how", ["exec", "spawn"])
-def test_under_discovery(how):
+def test_under_discovery(namespace, how):
     """Under a shell, since nsenter would stop along with its child."""
-    with Namespace() as namespace, \
-            namespace.start("sh", "-c", '"$@"; exit $?', "sh", *replacing(how)) as node:
+    with namespace.start("sh", "-c", '"$@"; exit $?', "sh", *replacing(how)) as node:
         node.wait_for("ready")
         with namespace.start(JITSNOOP, "stat", "--all", *INTERVALS) as stat:
             stat.wait_for("Tracing 1 JIT")

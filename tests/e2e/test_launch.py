@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import JITSNOOP, ROOT, WORKLOADS, Process, Stat, jitsnoop, record, run, wait_until
+from harness import (JITSNOOP, ROOT, WORKLOADS, Process, Stat, jitsnoop, record, run, subject,
+                     wait_until)
 from toy import (BARE_TOY, TOY, TOY_LIBRARY, printed_compiles, seen_compiles, seen_in_intervals,
                  state)
 
@@ -64,6 +65,24 @@ def test_leak_sanitizer_still_works(tmp_path, through):
         tmp_path / "toy", *(WORKLOADS / "toy").glob("*.c"))
     stat = record([*through, tmp_path / "toy"])
     assert "LeakSanitizer" not in stat.stderr and seen_compiles(stat.recording).total() == 100
+
+
+def test_a_fork_that_starts_a_runtime_without_an_exec():
+    """As a daemon's launcher does."""
+    script = """if True:
+        import os, struct, sys
+        from ctypes import CDLL, addressof, byref, c_void_p, create_string_buffer
+        create = CDLL(sys.argv[1]).JNI_CreateJavaVM
+        if os.fork():
+            sys.exit(os.wait()[1])
+        flags = [create_string_buffer(flag) for flag in (b"-Xcomp", b"-XX:TieredStopAtLevel=1")]
+        options = create_string_buffer(b"".join(struct.pack("PP", addressof(f), 0) for f in flags))
+        arguments = struct.pack("iiPP", 0x10008, len(flags), addressof(options), 0)
+        print(os.getpid(), flush=True)
+        os._exit(create(byref(c_void_p()), byref(c_void_p()), arguments))"""
+    stat = record(["/usr/bin/python3", "-c", script,
+                   subject("jdk-debian") / "lib" / "server" / "libjvm.so"])
+    assert seen_compiles(stat.recording)[int(stat.stdout)] > 0
 
 
 def test_job_control():

@@ -4,21 +4,23 @@ import os
 import shutil
 import struct
 import time
+from pathlib import Path
 
 import pytest
 
-from harness import JITSNOOP, Process, Stat, jitsnoop, row, run, wait_until
-from toy import (BARE_TOY, INTERVALS, PRIVATE_PIDS, TOY, TOY_LIBRARY, Waiting, innermost,
-                 printed_compiles, seen_compiles, seen_in_intervals, wait_for_probes)
-from visits import kernel_objects
+from harness import JITSNOOP, SANITIZED, Process, Stat, jitsnoop, row, run, wait_until
+from toy import (BARE_TOY, INTERVALS, PRIVATE_PIDS, TOY, TOY_LIBRARY, Waiting, counts_of,
+                 innermost, own_counts, printed_compiles, seen_compiles, seen_in_intervals,
+                 wait_for_probes)
+from visits import changed_files, kernel_objects
 
 STEPS = ["wait", "compile"]
 
 
-def trace_to_its_end(toy, pid=None):
+def trace_to_its_end(toy, pid=None, program=JITSNOOP):
     """The recording of a waiting toy's 100 compiles."""
     pid = pid or innermost(toy.pid)
-    with Stat("-p", pid) as stat:
+    with Stat("-p", pid, program=program) as stat:
         assert toy.wait() == 0 and stat.wait() == 0
     assert seen_compiles(stat.recording) == {pid: 100}
     return stat.recording
@@ -197,11 +199,48 @@ def test_reused_pid_starts_afresh():
     assert (reborn["in_flight"], reborn["tiers"][0]["compiles"]) == ([], 7)
 
 
+def test_reused_thread_id_gives_no_stray_sample():
+    """The first thread dies in a phase, and the second gets its id and its stack."""
+    def own_ids():
+        return [task.joinpath("status").read_text().split("NSpid:")[1].split()[1]
+                for task in Path(f"/proc/{pid}/task").iterdir()]
+
+    with Waiting(*PRIVATE_PIDS, TOY, "wait", "next-id=500", "vanish", "wait", "next-id=500",
+                 "rest_us=100", "loop") as toy, Stat("-p", pid := innermost(toy.pid)) as stat:
+        toy.send()
+        toy.wait_for("ready", 2)
+        wait_until(lambda: len(os.listdir(f"/proc/{pid}/task")) == 1, "the first thread's end")
+        began = time.monotonic_ns()
+        toy.send()
+        toy.wait_for("looping")
+        assert own_ids() == ["1", "500"]
+        assert toy.wait() == stat.wait() == 0
+    assert counts_of(stat.target) | {"pid": 1, "code": 0} == own_counts(toy.stdout) | {"code": 0}
+    assert stat.target["tiers"][0]["time_ns"]["max"] < time.monotonic_ns() - began
+    assert len(stat.target["in_flight"]) + stat.recording["lost"].get("abandoned", 0) == 1
+
+
+def test_detaching_in_mid_compile_leaves_no_sample_and_nothing_in_a_child():
+    """A forked child inherits the probes and the semaphore, although it is no target."""
+    with Waiting(TOY, "wait", "fork=1", "hang", "enabled") as forking, \
+            Waiting(TOY, "wait", "hang", "enabled") as toy, \
+            Stat("-p", f"{toy.pid},{forking.pid}") as stat:
+        for each in (toy, forking):
+            each.send()
+            each.wait_for("hanging")
+        target = row(stat.finish()["targets"], pid=toy.pid)
+        assert changed_files(toy.pid) == changed_files(innermost(forking.pid)) == []
+        assert toy.wait() == forking.wait() == 0
+    assert "enabled 0" in toy.stdout and "enabled 0" in forking.stdout
+    assert not seen_compiles(stat.recording) and counts_of(target)["phases"] == 0
+    row(target["in_flight"], function="stuck", phase="hanging")
+
+
 def test_path_longer_than_path_max(tmp_path):
     name = "a folder " * 25
     script = f"for i in $(seq 20); do mkdir '{name}'; cd -P '{name}'; done; cp {TOY} .; ./toy $*"
     with Waiting("bash", "-c", script, "bash", *STEPS, cwd=tmp_path) as toy:
-        trace_to_its_end(toy)
+        trace_to_its_end(toy, program=SANITIZED)
     run("rm", "-r", tmp_path / name)
 
 
@@ -217,9 +256,19 @@ def test_damaged_elf_file_spoils_no_other_target(tmp_path, offset, layout, value
     struct.pack_into(layout, damaged, offset, value)
     (tmp_path / "toy").write_bytes(damaged)
     (tmp_path / "toy").chmod(0o755)
-    with Stat("--", "sh", "-c", f"{tmp_path}/toy compiles=3 >/dev/null && {TOY}") as stat:
+    with Stat("--", "sh", "-c", f"{tmp_path}/toy compiles=3 >/dev/null && {TOY}",
+              program=SANITIZED) as stat:
         assert stat.wait() == 0
     assert seen_compiles(stat.recording) == printed_compiles(stat.stdout)
+
+
+@pytest.mark.parametrize("kept", [0.001, 0.3, 0.99])
+def test_library_cut_short_after_it_was_mapped(tmp_path, kept):
+    library = Path(shutil.copy(TOY_LIBRARY, tmp_path))
+    with Waiting(BARE_TOY, f"dlopen={library}", "wait") as toy:
+        os.truncate(library, int(kept * library.stat().st_size))
+        done = run(SANITIZED, "stat", "-d", 0.1, "-p", toy.pid, status=1)
+    assert done.stderr.count("\n") == 1 and "has no JIT" in done.stderr
 
 
 def test_doctor():

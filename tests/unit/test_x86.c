@@ -63,6 +63,20 @@ static void a_five_byte_nop_is_never_probed(void **state)
 	(void)state;
 	assert_false(x86_is_safe_to_probe((const uint8_t[]){0x0f, 0x1f, 0x44, 0, 0}, 5));
 	assert_true(x86_is_safe_to_probe((const uint8_t[]){0x0f, 0x1f, 0x40, 0, 0}, 5));
+	assert_false(x86_is_safe_to_probe((const uint8_t[]){0x66, 0x0f, 0x1f, 0x40, 0}, 5));
+}
+
+static void nor_is_avx_that_the_kernel_would_skip(void **state)
+{
+	const uint8_t vmovdqu[] = {0xc5, 0xfa, 0x7f, 0x07}, vpor[] = {0xc4, 0xc1, 0x79, 0xeb, 0xc0};
+	const uint8_t vmovdqu64[] = {0x62, 0xf1, 0xfe, 0x48, 0x7f, 0x07};
+	const uint8_t vxorps[] = {0xc5, 0xf8, 0x57, 0xc0};
+
+	(void)state;
+	assert_false(x86_is_safe_to_probe(vmovdqu, sizeof(vmovdqu)));
+	assert_false(x86_is_safe_to_probe(vpor, sizeof(vpor)));
+	assert_false(x86_is_safe_to_probe(vmovdqu64, sizeof(vmovdqu64)));
+	assert_true(x86_is_safe_to_probe(vxorps, sizeof(vxorps)));
 }
 
 int main(void)
@@ -70,6 +84,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(probes_slide_only_where_it_changes_nothing),
 		cmocka_unit_test(a_five_byte_nop_is_never_probed),
+		cmocka_unit_test(nor_is_avx_that_the_kernel_would_skip),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

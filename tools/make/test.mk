@@ -42,7 +42,7 @@ fuzz:
 	$(Q)tools/install-packages build fuzz
 	+$(Q)$(SUBMAKE) $(FUZZERS:=.run)
 
-test-unit: $(UNITS:=.run)
+test-unit: $(UNITS:=.run) $(BUILD)/unit/jitsnoop
 
 # $(1): a folder of objects; $(2): its compiler. A test takes from the archive only what it calls.
 # The other .c files beside the tests are their helpers.
@@ -72,6 +72,11 @@ $(eval $(call instrumented,fuzz,$$(CLANG) -fsanitize=fuzzer-no-link))
 $(UNITS): $(BUILD)/%: $(BUILD)/unit/%.o $(BUILD)/unit/all.a
 	$(call step,LINK)
 	$(Q)$(CC) $(SANITIZE) -o $@ $^ $(USER_LIBS) -lcmocka
+
+# The whole program under the sanitizers, for the end-to-end tests of bad input.
+$(BUILD)/unit/jitsnoop: $(BUILD)/unit/user/cli/main.o $(BUILD)/unit/all.a
+	$(call step,LINK)
+	$(Q)$(CC) $(SANITIZE) -o $@ $^ $(USER_LIBS)
 
 $(FUZZERS): $(BUILD)/%: $(BUILD)/fuzz/%.o $(BUILD)/fuzz/all.a
 	$(call step,LINK)

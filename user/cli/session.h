@@ -11,8 +11,8 @@ struct session;
 
 struct session_setup {
 	struct collector_listener listener;
-	int command_output; /* if not 0: a launched command's output goes here, and it gets no input
-			     */
+	/* If not 0, a launched command's output goes here, and it gets no input. */
+	int command_output;
 	bool uses_intervals;
 };
 

@@ -16,9 +16,8 @@ struct binary {
 	struct image *image;   /* NULL if it holds no runtime */
 	unsigned int runtimes; /* a bit for each row of the table */
 	const char *why_not;   /* from a runtime's explain() */
-	uint64_t
-		loader_hook; /* in a dynamic loader: the file offset that it calls at each change */
-	bool checks_leaks;   /* it holds LeakSanitizer */
+	uint64_t loader_hook;  /* in a dynamic loader: the offset that it calls at each change */
+	bool checks_leaks;     /* it holds LeakSanitizer */
 	void *shared[RUNTIME_LIMIT];
 	unsigned int users;
 	uint64_t used_ns;

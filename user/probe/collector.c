@@ -33,11 +33,6 @@ static const char *const lost_names[LOST_CAUSE_COUNT] = {
 	[LOST_THREAD_STATE] = "thread_state",
 };
 
-static uint64_t add_estimates(uint64_t first, uint64_t second)
-{
-	return first == UNMEASURED || second == UNMEASURED ? UNMEASURED : first + second;
-}
-
 /* Puts what has ended since the last tick into the row of this second. */
 static bool tick_target(struct probed *target, uint64_t now_ns)
 {
@@ -148,8 +143,7 @@ static void retire(struct probed *target)
 	for (int cause = 0; cause < LOST_CAUSE_COUNT; cause++)
 		collector->lost[cause] += target->state->lost[cause];
 	collector->past_hits += target->figures.probe_hits;
-	collector->past_probe_ns =
-		add_estimates(collector->past_probe_ns, target->figures.probe_ns);
+	collector->past_probe_ns = figure_sum(collector->past_probe_ns, target->figures.probe_ns);
 	if (listener->on_exit)
 		listener->on_exit(listener->context, &target->figures);
 	*ARRAY_ADD(&collector->exited) = target->figures;
@@ -404,7 +398,7 @@ struct snapshot *collector_snapshot(struct collector *collector)
 	FOR_EACH_TARGET(target, collector) {
 		target_copy(ARRAY_ADD(&snapshot->targets), &target->figures);
 		snapshot->probe_hits += target->figures.probe_hits;
-		snapshot->probe_ns = add_estimates(snapshot->probe_ns, target->figures.probe_ns);
+		snapshot->probe_ns = figure_sum(snapshot->probe_ns, target->figures.probe_ns);
 		for (int cause = 0; cause < LOST_CAUSE_COUNT; cause++)
 			lost[cause] += target->state->lost[cause];
 	}
@@ -414,9 +408,7 @@ struct snapshot *collector_snapshot(struct collector *collector)
 		if (collector->others[row].pool)
 			target_copy(ARRAY_ADD(&snapshot->targets), &collector->others[row]);
 	/* In the order in which they were found, with `others` last. */
-	if (snapshot->targets.count)
-		qsort(snapshot->targets.items, snapshot->targets.count, sizeof(struct target),
-		      compare_ids);
+	ARRAY_SORT(&snapshot->targets, compare_ids);
 
 	for (int cause = 0; cause < LOST_CAUSE_COUNT; cause++)
 		if (lost[cause])

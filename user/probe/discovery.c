@@ -29,12 +29,6 @@ static int compare_pids(const void *left, const void *right)
 	return *(const pid_t *)left - *(const pid_t *)right;
 }
 
-static void sort_pids(struct pids *pids)
-{
-	if (pids->all.count)
-		qsort(pids->all.items, pids->all.count, sizeof(pid_t), compare_pids);
-}
-
 static bool contains(const struct pids *sorted, pid_t pid)
 {
 	return sorted->all.count &&
@@ -69,7 +63,7 @@ static int read_members(struct discovery *discovery)
 	struct pids now = {0};
 	int error = cgroup_members(discovery->cgroup, &now);
 
-	sort_pids(&now);
+	ARRAY_SORT(&now.all, compare_pids);
 	ARRAY_FOR_EACH(pid, &now.all)
 		if (!contains(&discovery->members, *pid))
 			*ARRAY_ADD(&discovery->changed.all) = *pid;
@@ -85,7 +79,7 @@ static int look_at_changed(struct discovery *discovery)
 
 	if (discovery->looks_at_all && !error)
 		error = pids_list(AT_FDCWD, "/proc", &discovery->changed);
-	sort_pids(&discovery->changed);
+	ARRAY_SORT(&discovery->changed.all, compare_pids);
 	ARRAY_FOR_EACH(pid, &discovery->changed.all) {
 		if (*pid != previous && (!discovery->cgroup || contains(&discovery->members, *pid)))
 			look_at(discovery, *pid);

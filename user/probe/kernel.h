@@ -11,7 +11,7 @@ int kernel_check_uprobes(void);
 int kernel_check_lockdown(void);
 int kernel_check_capabilities(void);
 int kernel_check_proc(void);
-/* All of them. */
+/* All but lockdown, which is blamed only once something has failed. */
 int kernel_check(void);
 
 /* Whether one link can hold many probes, and covers all threads of a process. */

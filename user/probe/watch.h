@@ -99,10 +99,6 @@ int watch_open(struct collector *collector, pid_t pid, struct watch **result);
 int watch_rescan(struct watch *watch);
 /* The process has exited or run exec. Its figures are taken, and it is freed, at the next tick. */
 void watch_end(struct watch *watch);
-bool watch_has_gate(const struct watch *watch);
-void watch_detach(struct watch *watch);
-/* Detaches from a process that is about to copy its code. */
-void watch_withdraw(struct watch *watch);
 void watch_free(struct watch *watch);
 /* Notices what no event tells. */
 void watch_poll(struct watch *watch, bool look_for_libraries);
@@ -117,6 +113,15 @@ bool collector_is_running_short(const struct collector *collector);
 void collector_reclaim(struct collector *collector);
 /* Takes what needs the memory of a process that is about to lose it. */
 void collector_settle(struct watch *watch, bool whole_process);
+
+/* attach.c. Its error is ours or the kernel's; one that a file causes shows in the signals. */
+int target_attach(struct probed *target);
+/* Keeps the probes in place when the thread that they follow has exited. */
+void watch_follow_live_thread(struct watch *watch);
+bool watch_has_gate(const struct watch *watch);
+void watch_detach(struct watch *watch);
+/* Detaches from a process that is about to copy its code. */
+void watch_withdraw(struct watch *watch);
 
 /* gate.c */
 void gates_prepare(struct collector *collector);

@@ -75,13 +75,12 @@ struct runtime {
 	/* Else it compiles nothing in a forked child that has only one thread. */
 	bool survives_fork;
 
-	/* Whether the file holds this runtime. Asked once of every mapped file, so keep it cheap.
-	 */
+	/* Whether the file holds this runtime. Every mapped file is asked, so keep it cheap. */
 	bool (*detect)(struct image *image);
 	/*
 	 * Lists the sites of a detected file for all levels of detail up to the subject's, and
 	 * fills in the subject. Returns -EAGAIN while it is too early, and is then asked again when
-	 * the process starts a thread or maps a file, and ten times a second. On any other error,
+	 * the process starts a thread or maps a file, and at every tick. On any other error,
 	 * and on -EAGAIN, failure() is what the report says. `list` and `doctor` call it too, with
 	 * a config that no reader sees. It must not change the process.
 	 */

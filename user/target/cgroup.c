@@ -47,8 +47,7 @@ bool container_name(const struct process *process, char *name, size_t size)
 	struct stat ours;
 
 	*name = '\0';
-	/* Docker, Podman, containerd and CRI-O put the id in the path. The last is the innermost.
-	 */
+	/* Docker, Podman, containerd and CRI-O put the id in the path, the innermost last. */
 	for (const char *at = text; at && *at; at++) {
 		size_t digits = strspn(at, "0123456789abcdef");
 

@@ -12,8 +12,7 @@ int cgroup_open_cpu(const struct process *process);
 /* The time for which that cgroup's quota has held it back. */
 int cgroup_throttled_ns(int directory, uint64_t *nanoseconds);
 
-/* Adds the processes of a cgroup and of those below it. The path may be one under /sys/fs/cgroup.
- */
+/* Adds the processes of a cgroup and those below it. The path may omit /sys/fs/cgroup. */
 int cgroup_members(const char *path, struct pids *pids);
 
 #endif

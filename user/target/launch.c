@@ -42,7 +42,6 @@ struct tracee {
 	UT_hash_handle hh;
 };
 
-/* It lasts as long as the program, since its thread does. */
 struct launch {
 	const char *name;
 	pid_t pid;
@@ -96,7 +95,7 @@ static void run_child(char **command, int output, int parent)
 
 int launch_prepare(char **command, int output, struct launch **result)
 {
-	struct launch *launch;
+	static struct launch only; /* it lasts as long as the program, since its thread does */
 	int ends[2];
 	pid_t pid;
 
@@ -107,8 +106,8 @@ int launch_prepare(char **command, int output, struct launch **result)
 		run_child(command, output, ends[1]);
 	}
 	close(ends[1]);
-	*result = launch = must_alloc(sizeof(*launch));
-	*launch = (struct launch){.name = command[0], .pid = pid, .child = ends[0], .status = -1};
+	*result = &only;
+	only = (struct launch){.name = command[0], .pid = pid, .child = ends[0], .status = -1};
 	return 0;
 }
 
@@ -207,8 +206,7 @@ static void serve_stop(struct launch *launch, pid_t tid, int signal, int event)
 		hold(launch, tracee->pid, HOLD_THREAD);
 		break;
 	case PTRACE_EVENT_EXEC:
-		/* A thread that has taken the main one's id refuses ptrace until it is waited for.
-		 */
+		/* A thread that took the main one's id refuses ptrace until it is waited for. */
 		waitid(P_PID, tid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
 		ptrace(PTRACE_GETEVENTMSG, tid, 0, &former);
 		if ((pid_t)former != tid)
@@ -236,7 +234,7 @@ static void *trace(void *argument)
 		return NULL;
 	}
 	/* WNOWAIT leaves a signal with its thread, which then still gets it if we die. */
-	while (!waitid(P_ALL, 0, &change, WEXITED | WNOWAIT | __WALL) || errno == EINTR) {
+	while (!waitid(P_ALL, 0, &change, WEXITED | WNOWAIT | __WALL)) {
 		pid_t tid = change.si_pid;
 		int status;
 

@@ -4,6 +4,7 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "model/array.h"
@@ -28,7 +29,7 @@ static enum bpf_perf_event_ret on_record(void *context, int cpu, struct perf_eve
 	const struct {
 		uint32_t pid, tid;
 		uint64_t address, length, offset;
-		char path[2];
+		char path[];
 	} *mapped = (void *)(header + 1);
 	const struct {
 		uint32_t pid, parent, tid;
@@ -40,8 +41,9 @@ static enum bpf_perf_event_ret on_record(void *context, int cpu, struct perf_eve
 
 	(void)cpu;
 	events->has_news = true;
-	/* A JIT's own code is "//anon". A process outside our pid namespace has the pid 0. */
-	if (header->type == PERF_RECORD_MMAP && mapped->path[0] == '/' && mapped->path[1] != '/')
+	/* A JIT's own code is "//anon", but a file may be "//toolong". */
+	if (header->type == PERF_RECORD_MMAP && mapped->path[0] == '/' &&
+	    strcmp(mapped->path, "//anon") != 0)
 		event = (struct process_event){PROCESS_MAPPED_CODE, (pid_t)mapped->pid, 0};
 	else if (header->type == PERF_RECORD_FORK)
 		event = (struct process_event){task->pid == task->tid ? PROCESS_FORKED
@@ -51,6 +53,7 @@ static enum bpf_perf_event_ret on_record(void *context, int cpu, struct perf_eve
 		event = (struct process_event){PROCESS_LOST_MAIN_THREAD, (pid_t)task->pid, 0};
 	else if (header->type == PERF_RECORD_LOST)
 		event = (struct process_event){PROCESS_EVENTS_LOST, 0, lost->count};
+	/* A process outside our pid namespace has the pid 0. */
 	if (event.pid > 0 || event.count)
 		events->listener.on_event(events->listener.context, &event);
 	return LIBBPF_PERF_EVENT_CONT;

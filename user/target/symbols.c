@@ -167,9 +167,7 @@ static int compare_symbols(const void *left_symbol, const void *right_symbol)
 
 void symbols_sort(struct symbols *symbols)
 {
-	if (symbols->all.count)
-		qsort(symbols->all.items, symbols->all.count, sizeof(struct symbol),
-		      compare_symbols);
+	ARRAY_SORT(&symbols->all, compare_symbols);
 }
 
 static const struct symbol *if_it_matches(const struct symbols *symbols, size_t index,

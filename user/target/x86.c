@@ -113,6 +113,13 @@ uint64_t x86_memory_address(const cs_insn *instruction, const cs_x86_op *operand
 	return operand->mem.base == X86_REG_INVALID ? operand->mem.disp : 0;
 }
 
+/* nop, a short conditional jump, call, and the two jumps */
+static bool is_branch_or_nop(uint8_t opcode)
+{
+	return opcode == 0x90 || (opcode & 0xf0) == 0x70 || opcode == 0xe8 || opcode == 0xe9 ||
+	       opcode == 0xeb;
+}
+
 bool x86_is_emulated(const uint8_t *bytes, size_t size)
 {
 	if (!size)
@@ -120,9 +127,7 @@ bool x86_is_emulated(const uint8_t *bytes, size_t size)
 	/* addr32 call, which linkers make of a call through the GOT */
 	if (size > 1 && bytes[0] == 0x67 && bytes[1] == 0xe8)
 		return true;
-	/* nop, push, a short conditional jump, call, and the two jumps */
-	if (bytes[0] == 0x90 || (bytes[0] & 0xf8) == 0x50 || (bytes[0] & 0xf0) == 0x70 ||
-	    bytes[0] == 0xe8 || bytes[0] == 0xe9 || bytes[0] == 0xeb)
+	if (is_branch_or_nop(bytes[0]) || (bytes[0] & 0xf8) == 0x50 /* push */)
 		return true;
 	/* push of r8 to r15, and a long conditional jump */
 	return size > 1 && ((bytes[0] == 0x41 && (bytes[1] & 0xf8) == 0x50) ||
@@ -135,12 +140,24 @@ bool x86_kernel_rewrites_long_nop(void)
 	return syscall(SYS_UPROBE) < 0 && errno == EPROTO;
 }
 
+static bool is_five_byte_nop(const uint8_t *bytes, size_t size)
+{
+	return size >= 5 &&
+	       (!memcmp(bytes, "\x0f\x1f\x44", 3) || !memcmp(bytes, "\x66\x0f\x1f\x40", 4) ||
+		!memcmp(bytes, "\x66\x66\x66\x66\x90", 5));
+}
+
+/* The kernel overlooks a VEX or EVEX prefix, so to it `vmovdqu` is `jg`. */
+static bool is_mistaken_for_a_branch(const uint8_t *bytes, size_t size)
+{
+	size_t prefix = bytes[0] == 0xc5 ? 2 : bytes[0] == 0xc4 ? 3 : bytes[0] == 0x62 ? 4 : 0;
+
+	return prefix && prefix < size && is_branch_or_nop(bytes[prefix]);
+}
+
 bool x86_is_safe_to_probe(const uint8_t *bytes, size_t size)
 {
-	static const uint8_t five_byte_nop[] = {0x0f, 0x1f, 0x44, 0x00, 0x00};
-
-	return size && (size < sizeof(five_byte_nop) ||
-			memcmp(bytes, five_byte_nop, sizeof(five_byte_nop)) != 0);
+	return size && !is_five_byte_nop(bytes, size) && !is_mistaken_for_a_branch(bytes, size);
 }
 
 #define LONG_NOP 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0
@@ -161,11 +178,13 @@ enum trap_kind x86_trap_kind(const uint8_t *bytes, size_t size)
 
 void sample_rewritten(void), sample_emulated(void), sample_stepped(void);
 
+/* clang-format off */
 __asm__(".pushsection .text; .balign 32\n"
 	"sample_rewritten: .byte " AS_TEXT(LONG_NOP) "; ret\n"
-						     "sample_emulated: push %rbp; pop %rbp; ret\n"
-						     "sample_stepped: mov %rdi, %rax; ret\n"
-						     ".popsection");
+	"sample_emulated: push %rbp; pop %rbp; ret\n"
+	"sample_stepped: mov %rdi, %rax; ret\n"
+	".popsection");
+/* clang-format on */
 
 void (*const x86_trap_samples[])(void) = {sample_rewritten, sample_emulated, sample_stepped};
 

@@ -14,16 +14,14 @@ struct listing {
 	size_t count;
 };
 
-/* Decodes from the symbol's start up to its end, `limit` instructions (0: all) or an unknown one.
- */
+/* Decodes the symbol up to its end, `limit` instructions (0: all) or an unknown one. */
 int x86_decode(const struct image *image, const struct symbol *function, size_t limit,
 	       struct listing *listing);
 void x86_free(struct listing *listing);
 
 /* The 64-bit register that `part` belongs to: X86_REG_RSI for sil. */
 x86_reg x86_whole_register(x86_reg part);
-/* Whether the instruction writes any part of the 64-bit register. A call's clobbers do not count.
- */
+/* Whether it writes any part of the 64-bit register. A call's clobbers do not count. */
 bool x86_writes(const cs_insn *instruction, x86_reg whole);
 /* Where a direct call or jump leads, or 0. */
 uint64_t x86_branch_target(const cs_insn *instruction);
@@ -35,7 +33,10 @@ uint64_t x86_memory_address(const cs_insn *instruction, const cs_x86_op *operand
 bool x86_is_emulated(const uint8_t *bytes, size_t size);
 /* Whether this kernel turns a probe on a 10-byte nop into a call, which is cheaper than a trap. */
 bool x86_kernel_rewrites_long_nop(void);
-/* Some kernels turn a probe on a 5-byte nop into a call that overwrites the red zone. */
+/*
+ * Not a 5-byte nop, which some kernels turn into a call that overwrites the red zone, nor one of
+ * the AVX instructions that they skip.
+ */
 bool x86_is_safe_to_probe(const uint8_t *bytes, size_t size);
 
 /* How the kernel gets past a probed instruction, from the cheapest to the dearest. */

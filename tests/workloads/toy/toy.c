@@ -5,6 +5,8 @@
  *   compile      does `compiles` compiles on each thread
  *   loop         prints "looping", and compiles until a line or the end of standard input
  *   hang         prints "hanging" inside a phase, and waits there for a line
+ *   vanish       a new thread exits inside that phase
+ *   next-id=N    the next thread gets that id; only for a private pid namespace
  *   wait         prints "ready", and waits for a line
  *   print        prints the counts so far as a line of JSON, as it also does at its end
  *   enabled      prints "enabled 1" or "enabled 0"
@@ -12,6 +14,7 @@
  *   fork=N       N children take the remaining steps, from counts of zero; it waits for them
  *   branch=N     one child takes the next N words; it goes on after them, and waits at its end
  *   exec         prints its counts, and runs the remaining words as a command
+ *   vfork        a child in its memory waits for a line, and runs the remaining words as a command
  *   dlopen=PATH  compiles with libtoy.so from now on; toy-bare has no probes of its own
  *   leave-main   the main thread exits, and a new one takes the remaining steps
  *   seccomp      any system call that a single-threaded toy does not need kills it
@@ -25,6 +28,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -121,6 +125,33 @@ static void hang_here(void)
 	prompt("hanging");
 }
 
+static void exit_here(void)
+{
+	pthread_exit(NULL);
+}
+
+static void *hang_and_exit(void *unused)
+{
+	compiler->hang(&settings, exit_here, &(struct toy_counts){0});
+	return unused;
+}
+
+static void vanish(void)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, hang_and_exit, NULL) || pthread_join(thread, NULL))
+		errx(1, "cannot start a thread");
+}
+
+static void choose_next_id(uint64_t id)
+{
+	FILE *last = fopen("/proc/sys/kernel/ns_last_pid", "we");
+
+	if (!last || fprintf(last, "%" PRIu64, id - 1) < 0 || fclose(last))
+		err(1, "ns_last_pid");
+}
+
 static bool become_child(void)
 {
 	pid_t child = fork();
@@ -208,6 +239,24 @@ static void execute(void)
 	err(1, "exec");
 }
 
+static int wait_and_execute(void *unused)
+{
+	(void)unused;
+	prompt("ready");
+	execute();
+	return 1;
+}
+
+static void spawn(void)
+{
+	static _Alignas(16) char stack[1 << 16];
+
+	if (clone(wait_and_execute, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD, NULL) <
+	    0)
+		err(1, "clone");
+	finish(0);
+}
+
 static void take_step(const char *step, const char *value, uint64_t number)
 {
 	stepped = true;
@@ -215,6 +264,10 @@ static void take_step(const char *step, const char *value, uint64_t number)
 		compile(!strcmp(step, "loop"));
 	else if (!strcmp(step, "hang"))
 		compiler->hang(&settings, hang_here, &counts);
+	else if (!strcmp(step, "vanish"))
+		vanish();
+	else if (!strcmp(step, "next-id"))
+		choose_next_id(number);
 	else if (!strcmp(step, "wait"))
 		prompt("ready");
 	else if (!strcmp(step, "print"))
@@ -229,6 +282,8 @@ static void take_step(const char *step, const char *value, uint64_t number)
 		branch(number);
 	else if (!strcmp(step, "exec"))
 		execute();
+	else if (!strcmp(step, "vfork"))
+		spawn();
 	else if (!strcmp(step, "dlopen"))
 		load(value);
 	else if (!strcmp(step, "leave-main"))
