@@ -11,11 +11,10 @@ def in_guest(kernel, *command, boot="", status=0):
                cwd=ROOT, env={**os.environ, "VM_APPEND": boot})
 
 
-def passed_in_guest(kernel, *words, boot=""):
+def passed_in_guest(kernel, *words):
     """Runs pytest, checks that no test fails, and gives their number."""
     script = 'uname -r; JITSNOOP_BUILD=$0 exec python3 -m pytest --no-skips --durations=8 "$@"'
-    guest = in_guest(kernel, "sh", "-c", script, BUILD, *words, boot=boot, status=None)
+    guest = in_guest(kernel, "sh", "-c", script, BUILD, *words, status=None)
     print(guest.stdout, guest.stderr)
-    assert guest.status == 0
-    assert kernel == "newest" or guest.stdout.startswith(f"{kernel}.")
+    assert guest.status == 0 and guest.stdout.startswith(f"{kernel}.")
     return int(re.findall(r"(\d+) passed", guest.stdout)[0])

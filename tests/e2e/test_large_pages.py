@@ -68,6 +68,25 @@ def test_under_discovery(namespace, how):
             check_runs_to_its_end(node)
 
 
+def test_the_parent_sees_no_stop():
+    """Unless the collector takes over 0.1 s to wake, as it may on a busy machine."""
+    def is_seen():
+        with Waiting(*replacing()) as node, Stat("-p", node.pid):
+            node.send()
+            wait_until(lambda: node.stdout.count("\n") == 2, "its result")
+            seen = os.waitid(os.P_PID, node.pid, os.WCONTINUED | os.WNOHANG)
+            check_runs_to_its_end(node)
+        return seen
+    assert not all(is_seen() for _ in range(10))
+
+
+def test_no_probe_without_the_right_to_let_it_go_on():
+    with Waiting("setpriv", "--reuid=60001", runtime("node-24"), "-e",
+                 "console.log('ready'); process.stdin.resume()", cwd="/") as node:
+        done = run("setpriv", "--bounding-set=-kill", JITSNOOP, "stat", "-p", node.pid, status=1)
+    assert "CAP_KILL is missing" in done.stderr
+
+
 def test_exec_of_a_launched_command():
     with Stat("--", *replacing()) as stat:
         stat.wait_for("ready")

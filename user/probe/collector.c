@@ -304,8 +304,6 @@ int collector_new(struct event_base *events, const struct collector_setup *setup
 		collector->readers[row] = (struct program){.name = runtimes[row]->name,
 							   .bytes = runtimes[row]->reader};
 
-	gates_prepare(collector);
-
 	error = kernel_check();
 	if (!error)
 		error = maps_create(&collector->maps, &maps);
@@ -368,7 +366,8 @@ void collector_free(struct collector *collector)
 	event_free(collector->tick_event);
 	ring_buffer__free(collector->ring);
 	maps_close(&collector->maps);
-	gates_close(collector);
+	links_wait();
+	gates_free(collector->gates);
 	free(collector->slots);
 	free(collector);
 }

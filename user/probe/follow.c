@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "probe/holds.h"
 #include "probe/watch.h"
 
 /* The probe in a process's dynamic loader. It outlasts an exec. */

@@ -53,6 +53,8 @@ void holds_serve(struct holds *holds)
 {
 	if (holds->ring)
 		ring_buffer__consume(holds->ring);
+	if (holds->on_read)
+		holds->on_read(holds->context);
 }
 
 void holds_close(struct holds *holds)

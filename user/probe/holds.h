@@ -7,10 +7,11 @@
 #include "bpf/hold.h"
 #include "probe/program.h"
 
-/* The owner sets the first three, and zeroes the rest. */
+/* The owner sets the first four, and zeroes the rest. */
 struct holds {
 	int signal;
 	void (*on_hold)(void *context, const struct hold_record *record);
+	void (*on_read)(void *context); /* after the records that were waiting; may be NULL */
 	void *context;
 	struct program program;
 	struct ring_buffer *ring;
@@ -21,7 +22,7 @@ struct holds {
 int holds_open(struct holds *holds, struct event_base *events, const struct maps *maps);
 /* Puts a probe at that offset of the file. */
 int holds_attach(struct holds *holds, struct links *links, pid_t pid, int file, uint64_t offset);
-/* Calls on_hold for the hits so far, as the event loop also does. */
+/* Serves the hits so far, as the event loop also does. */
 void holds_serve(struct holds *holds);
 void holds_close(struct holds *holds);
 

@@ -3,7 +3,7 @@
 #define JITSNOOP_WATCH_H
 
 #include "probe/collector.h"
-#include "probe/holds.h"
+#include "probe/program.h"
 #include "probe/survey.h"
 #include "target/usage.h"
 #include "target/x86.h"
@@ -54,7 +54,7 @@ struct collector {
 	struct event_base *events;
 	struct maps maps;
 	struct program readers[RUNTIME_LIMIT];
-	struct holds gates;
+	struct gates *gates;
 	struct binaries binaries;
 	struct ring_buffer *ring;
 	struct event *ring_event;
@@ -124,11 +124,10 @@ void watch_detach(struct watch *watch);
 void watch_withdraw(struct watch *watch);
 
 /* gate.c */
-void gates_prepare(struct collector *collector);
 /* Does nothing for a file whose code is never copied. */
 int gate_attach(struct watch *watch, struct found_file *file);
-/* Once every link has been closed. It waits until they are gone, and leaves no process stopped. */
-void gates_close(struct collector *collector);
+/* Once every link is gone. It leaves no process stopped. */
+void gates_free(struct gates *gates);
 
 /* tables.c: brings the rows of all targets up to date, and deletes the entries of ended ones. */
 void tables_read(struct collector *collector);
