@@ -130,6 +130,20 @@ static void an_inner_compile_stays_on_its_thread_and_a_crossing_one_moves(void *
 	assert_slice(run, (struct slice){"fast (unknown)", 10 + (1 << 22), 190, 300});
 }
 
+static void a_compile_grows_over_an_inner_one_that_sticks_out_a_little(void **state)
+{
+	struct run *run = *state;
+
+	add(run, 2, 10, NULL, 997, 2004, true);
+	add(run, 1, 10, "across", 1001, 2000, false);
+	add(run, 1, 10, NULL, 1000, 2000, true);
+	finish(run, &(struct snapshot){0});
+	assert_int_equal(run->slices.count, 3);
+	ARRAY_FOR_EACH(slice, &run->slices)
+		assert_int_equal(slice->tid, 10);
+	assert_slice(run, (struct slice){"across", 10, 997, 2004});
+}
+
 static void slices_nest_however_their_clocks_disagree(void **state)
 {
 	struct run *run = *state;
@@ -179,6 +193,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(a_phase_across_a_pause_is_drawn_on_both_threads),
 		TEST(an_inner_compile_stays_on_its_thread_and_a_crossing_one_moves),
+		TEST(a_compile_grows_over_an_inner_one_that_sticks_out_a_little),
 		TEST(slices_nest_however_their_clocks_disagree),
 		TEST(phases_of_compiles_that_never_end_are_not_held_for_ever),
 	};

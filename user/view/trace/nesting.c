@@ -71,6 +71,20 @@ bool track_has_room(const struct track *track, struct period slice)
 	return true;
 }
 
+struct period track_cover(const struct track *track, struct period slice)
+{
+	for (const struct period *other = track->slices; other < track->slices + track->count;
+	     other++) {
+		uint64_t slack_ns = (other->end_ns - other->start_ns) / 10;
+
+		if (encloses(slice,
+			     (struct period){other->start_ns + slack_ns, other->end_ns - slack_ns}))
+			slice = (struct period){MIN(slice.start_ns, other->start_ns),
+						MAX(slice.end_ns, other->end_ns)};
+	}
+	return slice;
+}
+
 uint64_t track_nearest_start(const struct track *track, uint64_t ns)
 {
 	for (const struct period *slice = track->slices; slice < track->slices + track->count;

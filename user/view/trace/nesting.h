@@ -35,6 +35,9 @@ void phases_nest(struct phase_slice *phases, size_t count, struct period bounds)
 
 /* True if each slice of the track is either inside this one or apart from it. */
 bool track_has_room(const struct track *track, struct period slice);
+/* The slice, grown over those of the track that stick out of it by under a tenth of their length.
+ */
+struct period track_cover(const struct track *track, struct period slice);
 /* The time nearest to `ns` that is not inside a slice of the track. */
 uint64_t track_nearest_start(const struct track *track, uint64_t ns);
 void track_add(struct track *track, struct period slice);

@@ -399,6 +399,15 @@ static void remember_work(struct compile *compile, struct period time, int tid)
 			track_add(&work->phases, compile->phases.items[i].time);
 }
 
+/* The edges of a compile inside another come from other probe hits, and may lie just outside. */
+static struct period cover_inner_compiles(const struct track *track, struct compile *compile,
+					  struct period time)
+{
+	ARRAY_FOR_EACH(phase, &compile->phases)
+		phase->time = track_cover(track, phase->time);
+	return track_cover(track, time);
+}
+
 static void add_work(struct trace *trace, const struct event *event)
 {
 	struct compile *compile = find_compile(trace, event);
@@ -409,6 +418,7 @@ static void add_work(struct trace *trace, const struct event *event)
 	take_names(compile, event);
 	for (size_t i = compile->phases.count; i--;)
 		write_earlier_parts(trace, compile, &compile->phases.items[i], time.start_ns);
+	time = cover_inner_compiles(&find_thread(trace, event, 0)->track, compile, time);
 	thread = take_lane(trace, compile, event, time);
 	if (thread) {
 		json_t *record = work_record(compile, event, thread->key, time);
