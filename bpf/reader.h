@@ -27,7 +27,6 @@ struct hit {
 	__u32 hook; /* of the site */
 	__u32 arg;
 	__u32 epoch;
-	__u32 serial;
 	bool wants_phases; /* by --detail, unless the target's phases are shed */
 	bool wants_code;
 	bool tracing;
@@ -93,8 +92,11 @@ VERIFIED_ONCE int thread_enter(struct hit *hit, __u32 target_id)
 	return true;
 }
 
-/* One hit in this many times itself, for the estimate of our cost. A prime, since hooks repeat. */
-#define TIMED_HIT_PERIOD 31
+/* One hit in 32 times itself, for the estimate of our cost. Not each 32nd, since hooks repeat. */
+static __always_inline bool is_timed(__u64 serial)
+{
+	return serial * GOLDEN_RATIO >> 59 == 31;
+}
 
 GUARDED_UPROBE(on_hit, registers)
 {
@@ -106,6 +108,8 @@ GUARDED_UPROBE(on_hit, registers)
 
 	if (!target || target->id != target_id || (cookie & COOKIE_SHEDDABLE && target->shed))
 		return;
+	if (is_timed(target->hits))
+		began_ns = bpf_ktime_get_ns();
 	hit = bpf_task_storage_get(&threads, bpf_get_current_task_btf(), NULL,
 				   BPF_LOCAL_STORAGE_GET_F_CREATE);
 	if (!hit) {
@@ -116,9 +120,7 @@ GUARDED_UPROBE(on_hit, registers)
 	    !thread_enter(hit, target_id))
 		return;
 
-	if (++hit->serial == TIMED_HIT_PERIOD)
-		began_ns = bpf_ktime_get_ns();
-	hit->now_ns = began_ns;
+	hit->now_ns = 0;
 	hit->hook = (cookie >> 24) & 0xff;
 	hit->arg = cookie & ((1 << COOKIE_ARG_BITS) - 1);
 	read_hook(registers, hit);
@@ -127,8 +129,7 @@ GUARDED_UPROBE(on_hit, registers)
 	atomic_add(&target->hits, 1);
 	if (cookie & COOKIE_STEPPED)
 		atomic_add(&target->stepped_hits, 1);
-	if (hit->serial == TIMED_HIT_PERIOD) {
-		hit->serial = 0;
+	if (began_ns) {
 		atomic_add(&target->timed_ns, bpf_ktime_get_ns() - began_ns);
 		atomic_add(&target->timed_hits, 1);
 	}

@@ -31,10 +31,12 @@
 #define COOKIE_SHEDDABLE (1ULL << 23)
 #define COOKIE(target, hook, arg) ((__u64)(target) << 32 | (__u64)(hook) << 24 | (arg))
 
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
+
 /* Folds a word into a hash, for making ids. */
 static inline __attribute__((always_inline)) __u64 id_mix(__u64 hash, __u64 word)
 {
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	hash = (hash ^ word) * GOLDEN_RATIO;
 	return hash ^ hash >> 29;
 }
 

@@ -2,6 +2,8 @@
 #include "probe/cost.h"
 
 #include <errno.h>
+#include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "probe/kernel.h"
@@ -9,7 +11,8 @@
 #include "target/system.h"
 
 #define ROUNDS 9
-#define CALLS_IN_ROUND 24
+#define CACHE_LINE 64
+#define USUAL_CACHE_SIZE (1 << 20)
 
 static int attach_to_samples(struct links *links)
 {
@@ -44,29 +47,49 @@ static int attach_to_samples(struct links *links)
 	return error;
 }
 
-/* The quickest round, since the others were interrupted. */
-static uint64_t time_sample(void (*sample)(void))
+static uint64_t time_call(void (*sample)(void))
 {
-	uint64_t best = UINT64_MAX;
+	uint64_t began = clock_ns(CLOCK_MONOTONIC);
+
+	sample();
+	return clock_ns(CLOCK_MONOTONIC) - began;
+}
+
+/*
+ * A trap takes twice as long once the target's work has pushed the kernel out of the core's caches.
+ * Real hits are of both kinds, so this is halfway. The quickest round counts, since the others were
+ * interrupted.
+ */
+static uint64_t time_sample(void (*sample)(void), volatile char *ballast, size_t size)
+{
+	uint64_t cold = UINT64_MAX, warm = UINT64_MAX, took;
 
 	for (int round = 0; round < ROUNDS; round++) {
-		uint64_t began = clock_ns(CLOCK_MONOTONIC), took;
-
-		for (int call = 0; call < CALLS_IN_ROUND; call++)
-			sample();
-		took = clock_ns(CLOCK_MONOTONIC) - began;
-		best = took < best ? took : best;
+		for (size_t at = 0; at < size; at += CACHE_LINE)
+			ballast[at] = 0;
+		took = time_call(sample);
+		cold = MIN(cold, took);
+		took = time_call(sample);
+		warm = MIN(warm, took);
 	}
-	return best / CALLS_IN_ROUND;
+	return (cold + warm) / 2;
 }
 
 int trap_costs_measure(uint64_t costs[TRAP_KIND_COUNT])
 {
+	size_t size = 2 * (size_t)MAX(sysconf(_SC_LEVEL2_CACHE_SIZE), USUAL_CACHE_SIZE);
+	/* Not from the heap, which would keep it. */
+	char *ballast =
+		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct links links = {0};
-	int error = attach_to_samples(&links);
+	int error;
 
+	if (ballast == MAP_FAILED)
+		return kernel_explain(-errno, "time a probe");
+	error = attach_to_samples(&links);
 	for (int kind = 0; kind < TRAP_KIND_COUNT && !error; kind++)
-		costs[kind] = time_sample(x86_trap_samples[kind]);
+		costs[kind] = time_sample(x86_trap_samples[kind], ballast, size);
+	munmap(ballast, size);
 	links_close(&links);
 	return error;
 }
