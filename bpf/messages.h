@@ -5,14 +5,18 @@
 
 #include "bpf/reader.h"
 
-/* Waking the collector costs the target microseconds, so it waits until the ring fills. */
+/*
+ * Waking the collector costs the target microseconds. So that waits until the ring fills, and
+ * happens once: the collector sets the mark again when it has read the ring.
+ */
 static __always_inline __u64 wake_flag(void)
 {
 	struct settings *all = get_settings();
 
-	return all && bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= all->wake_at_bytes
-		       ? BPF_RB_FORCE_WAKEUP
-		       : BPF_RB_NO_WAKEUP;
+	if (!all || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < all->wake_at_bytes)
+		return BPF_RB_NO_WAKEUP;
+	all->wake_at_bytes = ~0ULL;
+	return BPF_RB_FORCE_WAKEUP;
 }
 
 /* For a message about memory that the target may free before the next tick. */

@@ -192,7 +192,7 @@ static void set_pace(struct collector *collector, bool busy)
 	struct timeval period = timeval_of(busy ? BUSY_TICK_NS : IDLE_TICK_NS);
 
 	collector->busy = busy;
-	collector->maps.settings->wake_at_bytes = busy ? collector->maps.ring_size / 8 : 0;
+	records_set_wake_mark(collector);
 	event_add(collector->tick_event, &period);
 }
 

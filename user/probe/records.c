@@ -132,10 +132,21 @@ static int on_record(void *context, void *data, size_t size)
 	return ++collector->drained < RECORDS_AT_ONCE ? 0 : -EAGAIN;
 }
 
+void records_set_wake_mark(struct collector *collector)
+{
+	volatile __u64 *mark = &collector->maps.settings->wake_at_bytes;
+	size_t bytes = collector->busy ? collector->maps.ring_size / 8 : 0;
+
+	/* A write would take the line from the caches of the targets. */
+	if (*mark != bytes)
+		*mark = bytes;
+}
+
 void records_drain(struct collector *collector)
 {
 	collector->drained = 0;
 	ring_buffer__consume(collector->ring);
+	records_set_wake_mark(collector);
 }
 
 static void on_readable(evutil_socket_t fd, short what, void *collector)

@@ -136,6 +136,8 @@ void tables_forget_sheddable(struct probed *target);
 
 /* records.c */
 int records_open(struct collector *collector);
+/* How full the ring may get before a probe wakes the collector. */
+void records_set_wake_mark(struct collector *collector);
 void records_drain(struct collector *collector);
 /* Puts the compiles that are still at work on the timeline. */
 void records_add_unfinished(struct probed *target, uint64_t now_ns);
