@@ -1,48 +1,36 @@
 """Java
 
-The target's extra CPU time under `stat`, on OpenJDK 21, from interleaved runs. The peer is JFR with
-its events for compiles, phases and deopts, no threshold and no other event. Much of its cost is
-its start. The floor is an empty probe at each site that jitsnoop uses.
+OpenJDK 21. Its own tool is JFR with the events for compiles, phases and deopts, no threshold and no
+other event. Much of its cost is its start.
 
-`javac` compiles the JDK's module `java.net.http`, some 46,000 lines. How much it compiles differs
-from run to run, so the figure from the count of hits is the steadier one. For the larger module
-`jdk.compiler`, pairs would take minutes, so it has only that figure. `Churn` is the worst case: it
-does almost nothing but have small methods compiled, and the same ones in each run.
+`Churn` is the worst case: it does almost nothing but have small methods compiled. `javac` compiles
+the JDK's module `java.net.http`, some 46,000 lines. `jdeps` lists what the module `java.xml`
+depends on; nothing was tuned to it.
 """
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Iterator
 
-from details import compare_details
-from empty_probes import sites_of
-from harness import Process, Stat, subject
+import stock
+from harness import subject
 from java import java, javac
-from measure import Estimate, Result, cpu_under_stat
+from measure import Result
+from stock import Program, Runtime
 
 JDK = "jdk-21"
 EVENTS = ["Compilation", "CompilerPhase", "CompilationFailure", "Deoptimization"]
 
 
-def sites() -> list[int]:
-    with Process(*java(JDK, "Traps", "wait")) as vm:
-        vm.wait_for("ready")
-        with Stat("-p", vm.pid) as stat:
-            return sites_of(stat)
-
-
 def results() -> Iterator[Result]:
-    probed = subject(JDK) / "lib/jvm/lib/server/libjvm.so", sites()
     with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        jfr = f"-XX:StartFlightRecording:settings=none,filename={scratch / 'flight.jfr'}" + "".join(
+        jfr = f"-XX:StartFlightRecording:settings=none,filename={folder}/flight.jfr" + "".join(
             f",+jdk.{event}#enabled=true,+jdk.{event}#threshold=0ms" for event in EVENTS)
-        yield from compare_details(
-            "javac", javac(JDK, "java.net.http", scratch), ["phases"], 3,
-            ("JFR", javac(JDK, "java.net.http", scratch, jfr)), probed, target=3)
-        large = cpu_under_stat(javac(JDK, "jdk.compiler", scratch))
-        share = 100 * large.predicted / (large.target - large.predicted)
-        yield Result("javac on `jdk.compiler`, hits × cost", "% more CPU", Estimate(share), 3,
-                     note=f"one run of {large.target:.1f} s")
-        churn = ["-Xbatch", "Churn", "200"]
-        yield from compare_details("Churn", java(JDK, *churn), ["compiles", "phases", "code"], 5,
-                                   ("JFR", java(JDK, jfr, *churn)), probed)
+        hotspot = Runtime(subject(JDK) / "lib/jvm/lib/server/libjvm.so",
+                          java(JDK, "Traps", "wait"), {"JFR": [jfr]})
+        yield from stock.results(hotspot, [
+            Program("`Churn`", lambda *flags: java(JDK, *flags, "-Xbatch", "Churn", "200"), 35, 40),
+            Program("`javac`", partial(javac, JDK, "java.net.http", Path(folder)), 150, 100, 3),
+            Program("`jdeps`", lambda *flags: [
+                subject(JDK) / "bin" / "jdeps", *(f"-J{flag}" for flag in flags), "-m", "java.xml"],
+                60, budget=3)])

@@ -10,9 +10,9 @@ import time
 from typing import Iterator
 
 from harness import BUILD, WORKLOADS, Process, Word, run, runtime
-from measure import Cpu, Estimate, Result, cpu_seconds, estimate, extra_percent, interleave
-from measure import resident_mb
+from measure import Estimate, Result, estimate, extra_percent, interleave
 from serving import Serve, get
+from usage import Cpu, cpu_seconds, resident_mb
 
 PROGRAMS = WORKLOADS / "serve"
 
@@ -97,7 +97,7 @@ def probe_seconds(budget: float, seconds: int) -> float:
 def over_budget() -> Result:
     return Result("probes in 20 s of a Node that compiles without pause", "s",
                   Estimate(probe_seconds(1, 20)), 0.6 + 0.2,
-                  peer=Estimate(10 * probe_seconds(100, 2)), peer_name="no budget, from 2 s",
+                  {"no budget, from 2 s": Estimate(10 * probe_seconds(100, 2))},
                   note="the target is the first allowance and 1% of 20 s")
 
 

@@ -6,38 +6,27 @@ compiler holds that many functions and goes on compiling. A key only draws. `tra
 as it checks its own source.
 """
 import contextlib
-import fcntl
 import json
 import os
-import pty
 import re
 import select
-import struct
 import tempfile
-import termios
 import time
 from pathlib import Path
-from typing import Iterator
+from typing import Any, Iterator
 
 from harness import BUILD, JITSNOOP, TIMEOUT, Process, jitsnoop, runtime, subject
-from measure import Estimate, Result, cpu_seconds, estimate, resident_mb
+from measure import Estimate, Result, estimate
+from usage import cpu_seconds, resident_mb, terminal
 
 REDRAW = b"\x0c"
 
 
 class Top(Process):
-    """`top` on a terminal of its own."""
-
-    def __init__(self, pid: int, functions: int) -> None:
-        self.terminal, its = pty.openpty()
-        fcntl.ioctl(its, termios.TIOCSWINSZ, struct.pack("4H", 60, 200, 0, 0))
+    def __init__(self, pid: int, functions: int, screen: int, on_it: dict[str, Any]) -> None:
+        self.terminal = screen
         super().__init__(JITSNOOP, "top", "-p", pid, "-i", 0.5, "--max-functions", functions,
-                         stdin=its, stdout=its, env=os.environ | {"TERM": "xterm"})
-        os.close(its)
-
-    def __exit__(self, *details: object) -> None:
-        super().__exit__(*details)
-        os.close(self.terminal)
+                         env=os.environ | {"TERM": "xterm"}, **on_it)
 
     def next_screen(self, keys: bytes = b"") -> bytes:
         os.write(self.terminal, keys)
@@ -66,7 +55,7 @@ def top_of(functions: int) -> Iterator[Top]:
     with Process(BUILD / "toy", f"functions={functions}", "phases=0", "loop", "rest_us=1000",
                  "loop") as toy:
         toy.wait_for("looping")
-        with Top(toy.pid, functions) as top:
+        with terminal() as its_own, Top(toy.pid, functions, *its_own) as top:
             top.next_screen()
             top.show(f"1 of {functions:,}", b"3")
             toy.send()

@@ -14,13 +14,19 @@ sections. Run it on an idle machine.
 
 ![Each figure as a share of its target](performance.svg)
 
-- Variants run in turns, in changing order. `±` is the 95% confidence interval.
+- Variants run in turns, in shuffled order. A figure is the mean without the lowest and the highest
+  fifth, and `±` is its 95% confidence interval. † marks a difference that cannot be told from zero.
+- A target is **met** or **missed** only if the whole interval is on one side of it.
 - A probe runs in the target's thread, so its time is the target's. The collector's own CPU time
   is counted apart.
-- A target is **met** or **missed** only if the whole interval is on one side of it.
-- Where an overhead is smaller than the noise, *hits × cost* is the cross-check: the number of probe
-  hits times the cost of one.
-- A floor is the least that any tool could cost, such as an empty probe at the same site.
+- *Hits × cost* is the cross-check for an overhead that is smaller than the noise. It is the `cost`
+  that jitsnoop reports: the hits, times the trap and the program as timed in that run.
+- The *floor* is an empty probe at each site that jitsnoop uses.
+
+On a stock runtime, each program runs under `stat --detail phases` beside the peers, and the target
+is half of the cheapest of the runtime's own tools. bpftrace sits at jitsnoop's sites, and keeps
+only a histogram of the time from each to the next: no names, functions or memory. A second table
+has each command at each level of detail. There `serve` has no budget, so that it sheds nothing.
 """
 COLOURS = {"met": "#2a7f62", "within noise": "#b8860b", "missed": "#c0392b"}
 
@@ -44,7 +50,7 @@ def figure(estimate: Optional[Estimate]) -> str:
     if not estimate.margin:
         return number(estimate.value)
     text = f"{number(estimate.value)} ± {number(float(f'{estimate.margin:.2g}'))}"
-    return text + (", cannot be told from zero" if abs(estimate.value) < estimate.margin else "")
+    return text + (" †" if abs(estimate.value) < estimate.margin else "")
 
 
 def cells(result: Result) -> dict[str, str]:
@@ -54,18 +60,27 @@ def cells(result: Result) -> dict[str, str]:
         "target": "" if result.target is None else number(result.target),
         "measured": figure(result.measured),
         "hits × cost": "" if result.predicted is None else number(result.predicted),
-        "peer": f"{result.peer_name}: {figure(result.peer)}" if result.peer else "",
+        "peers": "<br>".join(f"{name}: {figure(peer)}" for name, peer in result.peers.items()),
         "floor": figure(result.floor),
         "verdict": result.verdict(),
         "note": result.note,
     }
 
 
-def table(results: list[Result]) -> str:
-    rows = [cells(result) for result in results]
+def table(rows: list[dict[str, str]]) -> str:
     columns = [column for column in rows[0] if any(row[column] for row in rows)]
     lines = [columns, ["---"] * len(columns)] + [[row[each] for each in columns] for row in rows]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def tables(results: list[Result]) -> str:
+    text = table([cells(result) for result in results if not result.column])
+    grid: dict[str, dict[str, str]] = {}
+    for result in results:
+        if result.column:
+            grid.setdefault(result.what, {result.unit: result.what})[result.column] = figure(
+                result.measured)
+    return text + ("\n" + table(list(grid.values())) if grid else "")
 
 
 def markdown(sections: list[Section]) -> str:
@@ -75,7 +90,7 @@ def markdown(sections: list[Section]) -> str:
         text += f"\nMeasured on {machines[0]}.\n"
     for section in sections:
         machine = f"Measured on {section.machine}." if len(machines) > 1 else ""
-        parts = [f"## {section.title}", section.method, machine, table(section.results)]
+        parts = [f"## {section.title}", section.method, machine, tables(section.results)]
         text += "\n" + "\n\n".join(filter(None, parts))
     return text
 
@@ -107,7 +122,7 @@ def chart(sections: list[Section]) -> str:
         parts += [label(485, y + 4, "end", result.what.replace("`", "")),
                   f'<path d="M{x(share - margin)} {y}H{x(share + margin)}" stroke="{colour}"/>',
                   f'<circle cx="{x(share)}" cy="{y}" r="4" fill="{colour}"/>']
-        if result.peer:
-            parts.append(f'<circle cx="{x(result.peer.value / target)}" cy="{y}" r="4" '
+        for peer in result.peers.values():
+            parts.append(f'<circle cx="{x(peer.value / target)}" cy="{y}" r="4" '
                          'fill="none" stroke="#555"/>')
     return "\n".join(parts + ["</svg>\n"])

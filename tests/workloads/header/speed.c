@@ -1,8 +1,8 @@
 /*
- * speed COMPILES PHASES THREADS NAMES: waits for a line, does compiles that hold nothing but the
- * header's calls, and prints the CPU nanoseconds that one took. With PLAIN_PROBES a phase is a pair
- * of ordinary probes instead, for bpftrace. With SWITCHED_ON the header does its part although
- * no probe is attached.
+ * speed COMPILES PHASES THREADS NAMES FUNCTIONS: waits for a line, does compiles that hold nothing
+ * but the header's calls, and prints the CPU nanoseconds that one took. With PLAIN_PROBES a phase
+ * is a pair of ordinary probes instead, for bpftrace. With SWITCHED_ON the header does its part
+ * although no probe is attached.
  */
 #include <err.h>
 #include <pthread.h>
@@ -15,23 +15,24 @@
 #define MAX_NAMES 1000
 #define MAX_THREADS 100
 
-static long compiles, phases, name_count;
+static long compiles, phases, name_count, functions;
 static char names[MAX_NAMES][32];
 
 /* Keeps the compiler from merging the tests of neighbouring calls, as real work between would. */
 #define WORK(c) __asm__ volatile("" : : "r"(c) : "memory")
 
-static void compile(char (*name)[32], long count)
+static void compile(char (*name)[32], long count, int line)
 {
 	struct jitsnoop_compile c;
 
 #ifdef PLAIN_PROBES
+	(void)line;
 	for (long i = 0; i < count; i++) {
 		JITSNOOP_PRIV_PROBE("phase_begin", &c, name[i], NULL, NULL, 0);
 		JITSNOOP_PRIV_PROBE("phase_end", &c, name[i], NULL, NULL, 4096 + 64 * i);
 	}
 #else
-	jitsnoop_compile_begin(&c, "optimizing", "parseExpression", "/app/lib/parser.js", 120);
+	jitsnoop_compile_begin(&c, "optimizing", "parseExpression", "/app/lib/parser.js", line);
 	for (long i = 0; i < count; i++) {
 		jitsnoop_phase_begin(&c, name[i]);
 		WORK(&c);
@@ -47,7 +48,8 @@ static void compile(char (*name)[32], long count)
 static void *work(void *unused)
 {
 	for (long done = 0; done < compiles; done++)
-		compile(names + done % (name_count / phases) * phases, phases);
+		compile(names + done % (name_count / phases) * phases, phases,
+			(int)(1 + done % functions));
 	return unused;
 }
 
@@ -64,13 +66,14 @@ int main(int argc, char **argv)
 	pthread_t threads[MAX_THREADS];
 	long thread_count;
 
-	if (argc != 5)
-		errx(2, "usage: speed COMPILES PHASES THREADS NAMES");
+	if (argc != 6)
+		errx(2, "usage: speed COMPILES PHASES THREADS NAMES FUNCTIONS");
 	compiles = atol(argv[1]);
 	phases = atol(argv[2]);
 	thread_count = atol(argv[3]);
 	name_count = atol(argv[4]);
-	if (phases < 1 || name_count < phases || name_count > MAX_NAMES ||
+	functions = atol(argv[5]);
+	if (phases < 1 || functions < 1 || name_count < phases || name_count > MAX_NAMES ||
 	    thread_count > MAX_THREADS)
 		errx(2, "out of range");
 	for (int i = 0; i < name_count; i++)
