@@ -92,10 +92,50 @@ VERIFIED_ONCE int thread_enter(struct hit *hit, __u32 target_id)
 	return true;
 }
 
+static __always_inline struct hit *thread_storage(void)
+{
+	return bpf_task_storage_get(&threads, bpf_get_current_task_btf(), NULL,
+				    BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
+static long idle(__u32 turn __attribute__((unused)), void *nothing __attribute__((unused)))
+{
+	return 0;
+}
+
+/* Mostly idle, since being preempted inside the helper is what holds the others up. */
+static long retry_storage(__u32 turn __attribute__((unused)), void *nothing)
+{
+	bpf_loop(10000, idle, nothing, 0);
+	return thread_storage() != NULL;
+}
+
+/*
+ * Linux 6 refuses task storage on a CPU while a thread there is preempted inside that helper. It
+ * runs again once our turn is over, so we wait, for some 0.1 s at most, unless that ever failed.
+ */
+static __always_inline struct hit *await_thread_storage(const struct target_state *target)
+{
+	if (!target->lost[LOST_THREAD_STATE])
+		bpf_loop(4000, retry_storage, NULL, 0);
+	return thread_storage();
+}
+
 /* One hit in 32 times itself, for the estimate of our cost. Not each 32nd, since hooks repeat. */
 static __always_inline bool is_timed(__u64 serial)
 {
 	return serial * GOLDEN_RATIO >> 59 == 31;
+}
+
+/* A hit that takes longer has been preempted, and says nothing about our cost. */
+#define LONGEST_HIT_NS 250000
+
+static __always_inline void hit_cost_add(struct target_state *target, __u64 took_ns)
+{
+	if (took_ns > LONGEST_HIT_NS)
+		return;
+	atomic_add(&target->timed_ns, took_ns);
+	atomic_add(&target->timed_hits, 1);
 }
 
 GUARDED_UPROBE(on_hit, registers)
@@ -110,8 +150,7 @@ GUARDED_UPROBE(on_hit, registers)
 		return;
 	if (is_timed(target->hits))
 		began_ns = bpf_ktime_get_ns();
-	hit = bpf_task_storage_get(&threads, bpf_get_current_task_btf(), NULL,
-				   BPF_LOCAL_STORAGE_GET_F_CREATE);
+	hit = thread_storage() ?: await_thread_storage(target);
 	if (!hit) {
 		atomic_add(&target->lost[LOST_THREAD_STATE], 1);
 		return;
@@ -129,10 +168,8 @@ GUARDED_UPROBE(on_hit, registers)
 	atomic_add(&target->hits, 1);
 	if (cookie & COOKIE_STEPPED)
 		atomic_add(&target->stepped_hits, 1);
-	if (began_ns) {
-		atomic_add(&target->timed_ns, bpf_ktime_get_ns() - began_ns);
-		atomic_add(&target->timed_hits, 1);
-	}
+	if (began_ns)
+		hit_cost_add(target, bpf_ktime_get_ns() - began_ns);
 }
 
 #endif
