@@ -10,6 +10,14 @@
 
 #include "bpf/shared.h"
 
+/*
+ * The verifier checks such a function once, not at each call, which keeps loading quick. On
+ * Linux 6.1 it takes up to five scalars or pointers to structs, must test each pointer for NULL,
+ * cannot use one as a map's key or value, and returns a scalar. Under some CPU mitigations its
+ * return costs as much as four atomic additions, so what a hot path calls from one place is inline.
+ */
+#define VERIFIED_ONCE __attribute__((noinline))
+
 #define SHARED_MAP(name, map_type, key_type, value_type)                                           \
 	struct {                                                                                   \
 		__uint(type, map_type);                                                            \
@@ -26,6 +34,8 @@ SHARED_MAP(functions, BPF_MAP_TYPE_HASH, __u64, struct function_totals);
 SHARED_MAP(deopts, BPF_MAP_TYPE_HASH, __u64, struct deopt_totals);
 SHARED_MAP(code, BPF_MAP_TYPE_HASH, __u64, struct code_totals);
 SHARED_MAP(in_flight, BPF_MAP_TYPE_HASH, __u64, struct compile);
+/* For a runtime whose deopts do not name their code: the latest compile of each function. */
+SHARED_MAP(owners, BPF_MAP_TYPE_HASH, __u64, struct entry_name);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -48,12 +58,13 @@ static __always_inline struct target_state *get_target(__u32 id)
 
 #define atomic_add(pointer, value) ((void)__sync_fetch_and_add(pointer, value))
 
-static __always_inline void count_lost(__u32 target_id, enum lost_cause cause, __u64 count)
+VERIFIED_ONCE int count_lost(__u32 target_id, __u64 cause, __u64 count)
 {
 	struct target_state *target = get_target(target_id);
 
-	if (target)
+	if (target && cause < LOST_CAUSE_COUNT)
 		atomic_add(&target->lost[cause], count);
+	return 0;
 }
 
 /* Gives an entry back to the target's quota. */

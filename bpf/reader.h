@@ -12,14 +12,6 @@
 #include "bpf/guard.h"
 #include "bpf/maps.h"
 
-/*
- * The verifier checks such a function once, not at each call, which keeps loading quick. On
- * Linux 6.1 it takes up to five scalars or pointers to structs, must test each pointer for NULL,
- * cannot use one as a map's key or value, and returns a scalar. Under some CPU mitigations its
- * return costs as much as four atomic additions, so what a hot path calls from one place is inline.
- */
-#define VERIFIED_ONCE __attribute__((noinline))
-
 /* It lives and dies with its thread: a preempted program shares its CPU, but never this. */
 struct hit {
 	__u32 target;

@@ -63,6 +63,7 @@ enum lost_cause {
 	LOST_DEOPT_LIMIT,     /* deopts at a site that found no room */
 	LOST_CODE_LIMIT,      /* instructions of a tag that found no room */
 	LOST_IN_FLIGHT_LIMIT, /* compiles that began with too many others under way */
+	LOST_OWNER_LIMIT,     /* deopts whose function may be one that found no room */
 	LOST_PHASE_DEPTH,     /* phases nested too deeply */
 	LOST_ABANDONED,	      /* compiles and phases whose end never came */
 	LOST_NAMES,	      /* messages that the ring buffer had no room for */
@@ -81,6 +82,7 @@ enum table_kind {
 	TABLE_DEOPTS,
 	TABLE_CODE,
 	TABLE_IN_FLIGHT,
+	TABLE_OWNERS,
 	TABLE_COUNT,
 };
 
@@ -117,6 +119,7 @@ struct target_state {
 	__u64 compile_ns;
 	__u64 deopts;
 	__s64 used[TABLE_COUNT];
+	__u64 lacks_owners; /* one has found no room */
 	__u64 lost[LOST_CAUSE_COUNT];
 
 	/* The reader's `struct reader_config`. */

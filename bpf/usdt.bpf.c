@@ -26,19 +26,6 @@ struct reader_thread {
 
 #define RECORD_FIELD(compile, field) ((compile)->key + offsetof(struct jitsnoop_compile, field))
 
-struct code_owner {
-	__u64 tier;
-	__u64 function;
-};
-
-/* A deopt names no tier, and not the function's own line: it undoes the latest compile. */
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 16384);
-	__type(key, __u64);
-	__type(value, struct code_owner);
-} latest_code SEC(".maps");
-
 static __always_inline bool read_target(const struct hit *hit, void *to, __u64 size, __u64 address)
 {
 	if (!bpf_probe_read_user(to, size, (const void *)address))
@@ -346,14 +333,39 @@ VERIFIED_ONCE int on_progress(struct hit *hit, __u64 record)
 	return 0;
 }
 
+/* A deopt names no tier, and not the function's own line: it undoes the latest compile. */
 static __always_inline void code_remember(const struct hit *hit, const struct compile *compile)
 {
-	struct code_owner owner = {.tier = compile->tier, .function = compile->function};
-	__u64 key = id_mix(hit->own.head.owner, hit->target);
-	struct code_owner *known = bpf_map_lookup_elem(&latest_code, &key);
+	struct entry_name latest = {hit->target, 0, compile->tier, compile->function};
+	__u64 key = table_key(hit->target, 0, hit->own.head.owner);
+	struct entry_name *known = bpf_map_lookup_elem(&owners, &key);
+	struct target_state *target;
 
-	if (!known || known->tier != owner.tier || known->function != owner.function)
-		bpf_map_update_elem(&latest_code, &key, &owner, BPF_ANY);
+	if (known) {
+		/* As a whole, since another thread may be reading it. */
+		if (known->tier != latest.tier || known->id != latest.id)
+			bpf_map_update_elem(&owners, &key, &latest, BPF_EXIST);
+		return;
+	}
+	known = table_insert(&owners, key, hit->target, TABLE_OWNERS);
+	target = get_target(hit->target);
+	if (known)
+		entry_name(known, hit->target, latest.tier, latest.id);
+	else if (target && !bpf_map_lookup_elem(&owners, &key))
+		target->lacks_owners = true;
+}
+
+static __always_inline struct entry_name code_recall(const struct hit *hit, __u64 owner)
+{
+	__u64 key = table_key(hit->target, 0, owner);
+	struct entry_name *known = bpf_map_lookup_elem(&owners, &key);
+	struct target_state *target = get_target(hit->target);
+
+	if (known)
+		return *known;
+	if (target && target->lacks_owners)
+		hit_lost(hit, LOST_OWNER_LIMIT);
+	return (struct entry_name){};
 }
 
 static __always_inline void on_end(struct hit *hit, __u64 record, __u64 bailout)
@@ -404,8 +416,7 @@ VERIFIED_ONCE int deopt_send(struct hit *hit, const struct jitsnoop_priv_deopt *
 VERIFIED_ONCE int on_deopt(struct hit *hit, __u64 record, __u64 reason, __u64 frames, __u64 count)
 {
 	struct jitsnoop_priv_deopt deopt;
-	struct code_owner owner = {}, *known;
-	__u64 key;
+	struct entry_name code;
 
 	if (!hit || !read_target(hit, &deopt, sizeof(deopt), record))
 		return 0;
@@ -415,11 +426,8 @@ VERIFIED_ONCE int on_deopt(struct hit *hit, __u64 record, __u64 reason, __u64 fr
 	}
 	if (name_is_new(hit, NAME_DEOPT, deopt.site))
 		deopt_send(hit, &deopt, reason, frames, count);
-	key = id_mix(deopt.owner, hit->target);
-	known = bpf_map_lookup_elem(&latest_code, &key);
-	if (known)
-		owner = *known;
-	deopt_add(hit, deopt.site, owner.tier, owner.function, deopt.kind == JITSNOOP_PRIV_TIER_UP);
+	code = code_recall(hit, deopt.owner);
+	deopt_add(hit, deopt.site, code.tier, code.id, deopt.kind == JITSNOOP_PRIV_TIER_UP);
 	return 0;
 }
 

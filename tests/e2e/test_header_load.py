@@ -66,6 +66,12 @@ def test_full_function_table_keeps_the_totals():
             + losses(stat.recording)["function_limit"] == 12_000)
 
 
+def test_deopts_reach_48000_functions_and_the_rest_are_counted():
+    stat = record([TOY, *"compiles=50000 functions=50000 phases=0 deopts=1".split()])
+    assert sum(function["deopts"] for function in stat.target["functions"]) == 48_000
+    assert losses(stat.recording)["owner_limit"] == 2000
+
+
 def test_full_ring_costs_names_but_no_counts():
     words = "compiles=30000 functions=30000 phases=1 wait compile wait"
     with Process(TOY, *words.split()) as toy:

@@ -24,6 +24,7 @@ static const char *const lost_names[LOST_CAUSE_COUNT] = {
 	[LOST_DEOPT_LIMIT] = "deopt_limit",
 	[LOST_CODE_LIMIT] = "code_limit",
 	[LOST_IN_FLIGHT_LIMIT] = "in_flight_limit",
+	[LOST_OWNER_LIMIT] = "owner_limit",
 	[LOST_PHASE_DEPTH] = "phase_depth",
 	[LOST_ABANDONED] = "abandoned",
 	[LOST_NAMES] = "names",
@@ -414,6 +415,8 @@ struct snapshot *collector_snapshot(struct collector *collector)
 			snapshot_add_loss(snapshot, lost_names[cause], lost[cause]);
 	if (collector->lost_targets)
 		snapshot_add_loss(snapshot, "target_limit", collector->lost_targets);
+	if (collector->lost_table_reads)
+		snapshot_add_loss(snapshot, "table_reads", collector->lost_table_reads);
 	if (collector->lost_process_events)
 		snapshot_add_loss(snapshot, "process_events", collector->lost_process_events);
 	return snapshot;

@@ -35,6 +35,7 @@ static const struct shape {
 	TABLE("deopts", struct deopt_totals),
 	TABLE("code", struct code_totals),
 	TABLE("in_flight", struct compile),
+	TABLE("owners", struct entry_name),
 };
 
 /* A pool lets two targets reach their quotas, so one alone never takes from another. */
@@ -49,8 +50,9 @@ static void choose_limits(const struct maps_setup *setup, struct table_limit lim
 	limits[TABLE_PHASES] = limit(224, PHASE_LIMIT);
 	limits[TABLE_FUNCTIONS] = limit(128, setup->max_functions);
 	limits[TABLE_DEOPTS] = limit(64, DEOPT_SITE_LIMIT);
-	limits[TABLE_CODE] = limit(224, CODE_TAG_LIMIT);
+	limits[TABLE_CODE] = limit(224, setup->detail >= DETAIL_CODE ? CODE_TAG_LIMIT : 1);
 	limits[TABLE_IN_FLIGHT] = limit(32, IN_FLIGHT_LIMIT);
+	limits[TABLE_OWNERS] = limit(128, OWNER_LIMIT);
 }
 
 static __u32 capacity(const struct maps_setup *setup, const struct table_limit *table)
@@ -83,6 +85,7 @@ int maps_create(struct maps *maps, const struct maps_setup *setup)
 		capacity(setup, &limits[TABLE_DEOPTS]),
 		capacity(setup, &limits[TABLE_CODE]),
 		capacity(setup, &limits[TABLE_IN_FLIGHT]),
+		capacity(setup, &limits[TABLE_OWNERS]),
 	};
 
 	for (int map = 0; map < MAP_COUNT; map++) {

@@ -13,6 +13,7 @@
 #define DEOPT_SITE_LIMIT 8192
 #define CODE_TAG_LIMIT 2048
 #define IN_FLIGHT_LIMIT 4096
+#define OWNER_LIMIT 48000
 
 enum map {
 	MAP_SETTINGS,
@@ -24,6 +25,7 @@ enum map {
 	MAP_DEOPTS,
 	MAP_CODE,
 	MAP_IN_FLIGHT,
+	MAP_OWNERS,
 	MAP_COUNT,
 };
 

@@ -86,8 +86,8 @@ static void add_function(struct probed *target, const void *entry)
 
 	if (!totals->compiles && !totals->deopts && !barred)
 		return;
+	*ARRAY_ADD(&target->function_ids) = totals->name.id;
 	*ARRAY_ADD(&target->figures.functions) = (struct function_row){
-		.at = target_function(target, totals->name.id),
 		.tier = target_text(target, NAME_TIER, totals->name.tier),
 		.compiles = totals->compiles,
 		.failed = totals->failed,
@@ -139,6 +139,13 @@ static void add_code(struct probed *target, const void *entry)
 	};
 }
 
+static void walk(struct collector *collector, enum map map,
+		 bool (*visit)(void *context, const void *entry), void *context)
+{
+	if (maps_walk(&collector->maps, map, visit, context))
+		collector->lost_table_reads++;
+}
+
 struct reading {
 	struct collector *collector;
 	void (*add)(struct probed *target, const void *entry);
@@ -174,6 +181,16 @@ static void clear_rows(struct target *figures)
 	figures->functions.count = 0;
 }
 
+/* Functions are named in a loop of their own, where the cache misses overlap. */
+static void finish_rows(struct probed *target)
+{
+	for (size_t i = 0; i < target->function_ids.count; i++)
+		target->figures.functions.items[i].at =
+			target_function(target, target->function_ids.items[i]);
+	ARRAY_FREE(&target->function_ids);
+	target_join_rows(&target->figures, JOIN_COPIES);
+}
+
 void tables_read(struct collector *collector)
 {
 	static const struct {
@@ -181,7 +198,7 @@ void tables_read(struct collector *collector)
 		void (*add)(struct probed *target, const void *entry);
 	} tables[] = {
 		{MAP_ROWS, add_row},  {MAP_FUNCTIONS, add_function}, {MAP_DEOPTS, add_deopt},
-		{MAP_CODE, add_code}, {MAP_IN_FLIGHT, NULL},
+		{MAP_CODE, add_code}, {MAP_IN_FLIGHT, NULL},	     {MAP_OWNERS, NULL},
 	};
 	bool any = false;
 
@@ -196,12 +213,14 @@ void tables_read(struct collector *collector)
 	}
 	if (!any)
 		return;
+	/* A table without rows is walked only to delete from it. */
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
-		maps_walk(&collector->maps, tables[i].map, read_entry,
-			  &(struct reading){collector, tables[i].add});
+		if (tables[i].add || collector->ended)
+			walk(collector, tables[i].map, read_entry,
+			     &(struct reading){collector, tables[i].add});
 	FOR_EACH_TARGET(target, collector)
 		if (target->rereading)
-			target_join_rows(&target->figures, JOIN_COPIES);
+			finish_rows(target);
 }
 
 /* The time up to which a target's compiles can have run. */
@@ -305,7 +324,7 @@ void tables_read_in_flight(struct collector *collector)
 		any |= target->state->used[TABLE_IN_FLIGHT] > 0;
 	}
 	if (any)
-		maps_walk(&collector->maps, MAP_IN_FLIGHT, copy_in_flight, collector);
+		walk(collector, MAP_IN_FLIGHT, copy_in_flight, collector);
 	records_drain(collector);
 	FOR_EACH_TARGET(target, collector)
 		sight(target);
@@ -324,5 +343,5 @@ static bool keep_unless_sheddable(void *context, const void *entry)
 
 void tables_forget_sheddable(struct probed *target)
 {
-	maps_walk(&target->watch->collector->maps, MAP_IN_FLIGHT, keep_unless_sheddable, target);
+	walk(target->watch->collector, MAP_IN_FLIGHT, keep_unless_sheddable, target);
 }

@@ -19,8 +19,9 @@ struct probed {
 	ARRAY(struct compile) compiles; /* in flight, likewise */
 	struct sightings sightings;	/* likewise */
 	uint64_t sighted_ns;
-	bool rereading;	    /* its rows are being read */
-	uint64_t hits_read; /* by the last reading of its rows */
+	bool rereading;		      /* its rows are being read */
+	ARRAY(uint64_t) function_ids; /* of those read so far */
+	uint64_t hits_read;	      /* by the last reading of its rows */
 	uint64_t hits_ticked;
 	struct second_row ticked; /* its totals at the last tick */
 	uint64_t began_ns;
@@ -79,6 +80,7 @@ struct collector {
 	uint64_t reclaim_due_ns;
 	uint64_t lost[LOST_CAUSE_COUNT]; /* by targets that are gone */
 	uint64_t lost_targets;
+	uint64_t lost_table_reads;
 	uint64_t lost_process_events;
 	uint64_t past_hits;
 	uint64_t past_probe_ns;

@@ -200,6 +200,7 @@ static const char *explain_loss(const char *cause)
 		{"deopt_limit", "deopts at sites that found no room"},
 		{"code_limit", "instructions of tags that found no room"},
 		{"in_flight_limit", "compiles that began with too many others under way"},
+		{"owner_limit", "deopts that count at their site, but for no function"},
 		{"phase_depth", "phases nested too deeply"},
 		{"abandoned", "compiles or phases whose end never came"},
 		{"names", "names that came faster than they were read; their figures count"},
@@ -208,6 +209,7 @@ static const char *explain_loss(const char *cause)
 		{"failed_check", "events whose data made no sense"},
 		{"target_limit", "processes that found no room; raise --max-targets"},
 		{"process_events", "notices of new processes; some may have been missed"},
+		{"table_reads", "readings of a table that were cut short, so rows are missing"},
 		{"thread_state", "probe hits for which the kernel had no memory"},
 	};
 
