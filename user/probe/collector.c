@@ -18,20 +18,13 @@
 #define EXITED_KEPT_BESIDE_LISTENER 8 /* which has taken their totals, and runs for months */
 
 static const char *const lost_names[LOST_CAUSE_COUNT] = {
-	[LOST_TIER_LIMIT] = "tier_limit",
-	[LOST_PHASE_LIMIT] = "phase_limit",
-	[LOST_FUNCTION_LIMIT] = "function_limit",
-	[LOST_DEOPT_LIMIT] = "deopt_limit",
-	[LOST_CODE_LIMIT] = "code_limit",
-	[LOST_IN_FLIGHT_LIMIT] = "in_flight_limit",
-	[LOST_OWNER_LIMIT] = "owner_limit",
-	[LOST_PHASE_DEPTH] = "phase_depth",
-	[LOST_ABANDONED] = "abandoned",
-	[LOST_NAMES] = "names",
-	[LOST_TRACE_EVENTS] = "trace_events",
-	[LOST_UNREADABLE] = "unreadable",
-	[LOST_FAILED_CHECK] = "failed_check",
-	[LOST_THREAD_STATE] = "thread_state",
+	[LOST_TIER_LIMIT] = "tier_limit",	  [LOST_PHASE_LIMIT] = "phase_limit",
+	[LOST_FUNCTION_LIMIT] = "function_limit", [LOST_DEOPT_LIMIT] = "deopt_limit",
+	[LOST_CODE_LIMIT] = "code_limit",	  [LOST_IN_FLIGHT_LIMIT] = "in_flight_limit",
+	[LOST_OWNER_LIMIT] = "owner_limit",	  [LOST_PHASE_DEPTH] = "phase_depth",
+	[LOST_ABANDONED] = "abandoned",		  [LOST_NAMES] = "names",
+	[LOST_TRACE_EVENTS] = "trace_events",	  [LOST_UNREADABLE] = "unreadable",
+	[LOST_FAILED_CHECK] = "failed_check",	  [LOST_THREAD_STATE] = "thread_state",
 };
 
 /* Puts what has ended since the last tick into the row of this second. */
