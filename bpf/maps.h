@@ -34,8 +34,6 @@ SHARED_MAP(functions, BPF_MAP_TYPE_HASH, __u64, struct function_totals);
 SHARED_MAP(deopts, BPF_MAP_TYPE_HASH, __u64, struct deopt_totals);
 SHARED_MAP(code, BPF_MAP_TYPE_HASH, __u64, struct code_totals);
 SHARED_MAP(in_flight, BPF_MAP_TYPE_HASH, __u64, struct compile);
-/* For a runtime whose deopts do not name their code: the latest compile of each function. */
-SHARED_MAP(owners, BPF_MAP_TYPE_HASH, __u64, struct entry_name);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);

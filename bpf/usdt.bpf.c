@@ -26,6 +26,9 @@ struct reader_thread {
 
 #define RECORD_FIELD(compile, field) ((compile)->key + offsetof(struct jitsnoop_compile, field))
 
+/* The tier and the function of the latest compile, by the function's name and source. */
+SHARED_MAP(owners, BPF_MAP_TYPE_HASH, __u64, struct entry_name);
+
 static __always_inline bool read_target(const struct hit *hit, void *to, __u64 size, __u64 address)
 {
 	if (!bpf_probe_read_user(to, size, (const void *)address))

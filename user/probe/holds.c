@@ -21,7 +21,7 @@ static void on_readable(evutil_socket_t fd, short what, void *holds)
 	holds_serve(holds);
 }
 
-int holds_open(struct holds *holds, struct event_base *events, const struct maps *maps)
+int holds_open(struct holds *holds, struct event_base *events, struct maps *maps)
 {
 	int result, ring;
 

@@ -19,7 +19,7 @@ struct holds {
 };
 
 /* Does nothing if they are open. Close them also after an error. */
-int holds_open(struct holds *holds, struct event_base *events, const struct maps *maps);
+int holds_open(struct holds *holds, struct event_base *events, struct maps *maps);
 /* Puts a probe at that offset of the file. */
 int holds_attach(struct holds *holds, struct links *links, pid_t pid, int file, uint64_t offset);
 /* Serves the hits so far, as the event loop also does. */

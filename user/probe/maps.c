@@ -1,9 +1,11 @@
 #include "probe/maps.h"
 
 #include <bpf/bpf.h>
+#include <bpf/libbpf.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "model/array.h"
@@ -39,25 +41,28 @@ static const struct shape {
 };
 
 /* A pool lets two targets reach their quotas, so one alone never takes from another. */
-static struct table_limit limit(__u32 reserved, __u32 quota)
+static struct table_limit limit_of(const struct maps_setup *setup, enum table_kind table)
 {
-	return (struct table_limit){reserved < quota ? reserved : quota, quota, 2 * (__s64)quota};
+	const struct table_limit limits[TABLE_COUNT] = {
+		[TABLE_TIERS] = {.reserved = 18, .quota = 3 * TIER_LIMIT},
+		[TABLE_PHASES] = {.reserved = 224, .quota = PHASE_LIMIT},
+		[TABLE_FUNCTIONS] = {.reserved = 128, .quota = setup->max_functions},
+		[TABLE_DEOPTS] = {.reserved = 64, .quota = DEOPT_SITE_LIMIT},
+		[TABLE_CODE] = {.reserved = 224,
+				.quota = setup->detail >= DETAIL_CODE ? CODE_TAG_LIMIT : 1},
+		[TABLE_IN_FLIGHT] = {.reserved = 32, .quota = IN_FLIGHT_LIMIT},
+		[TABLE_OWNERS] = {.reserved = 128, .quota = OWNER_LIMIT},
+	};
+	__u32 quota = limits[table].quota;
+
+	return (struct table_limit){MIN(limits[table].reserved, quota), quota, 2 * (__s64)quota};
 }
 
-static void choose_limits(const struct maps_setup *setup, struct table_limit limits[TABLE_COUNT])
+static __u32 capacity(const struct maps_setup *setup, enum table_kind table)
 {
-	limits[TABLE_TIERS] = limit(18, 3 * TIER_LIMIT);
-	limits[TABLE_PHASES] = limit(224, PHASE_LIMIT);
-	limits[TABLE_FUNCTIONS] = limit(128, setup->max_functions);
-	limits[TABLE_DEOPTS] = limit(64, DEOPT_SITE_LIMIT);
-	limits[TABLE_CODE] = limit(224, setup->detail >= DETAIL_CODE ? CODE_TAG_LIMIT : 1);
-	limits[TABLE_IN_FLIGHT] = limit(32, IN_FLIGHT_LIMIT);
-	limits[TABLE_OWNERS] = limit(128, OWNER_LIMIT);
-}
+	struct table_limit limit = limit_of(setup, table);
 
-static __u32 capacity(const struct maps_setup *setup, const struct table_limit *table)
-{
-	return table->reserved * setup->max_targets + table->pool;
+	return limit.reserved * setup->max_targets + limit.pool;
 }
 
 static void *map_memory(const struct maps *maps, enum map map, size_t count)
@@ -68,41 +73,49 @@ static void *map_memory(const struct maps *maps, enum map map, size_t count)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
-int maps_create(struct maps *maps, const struct maps_setup *setup)
+static int create(struct maps *maps, enum map map)
 {
-	struct settings settings = {.tracing = setup->tracing, .detail = setup->detail};
-	const struct table_limit *limits = settings.limits;
-
-	*maps = (struct maps){*setup, .ring_size = setup->tracing ? TRACING_RING_SIZE : RING_SIZE};
-	choose_limits(setup, settings.limits);
+	const struct maps_setup *setup = &maps->setup;
+	const struct shape *shape = &shapes[map];
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = shape->flags);
 	const __u32 entries[MAP_COUNT] = {
 		1,
 		setup->max_targets,
 		KNOWN_NAME_SLOTS,
 		maps->ring_size,
-		capacity(setup, &limits[TABLE_TIERS]) + capacity(setup, &limits[TABLE_PHASES]),
-		capacity(setup, &limits[TABLE_FUNCTIONS]),
-		capacity(setup, &limits[TABLE_DEOPTS]),
-		capacity(setup, &limits[TABLE_CODE]),
-		capacity(setup, &limits[TABLE_IN_FLIGHT]),
-		capacity(setup, &limits[TABLE_OWNERS]),
+		capacity(setup, TABLE_TIERS) + capacity(setup, TABLE_PHASES),
+		capacity(setup, TABLE_FUNCTIONS),
+		capacity(setup, TABLE_DEOPTS),
+		capacity(setup, TABLE_CODE),
+		capacity(setup, TABLE_IN_FLIGHT),
+		capacity(setup, TABLE_OWNERS),
 	};
+	int fd = bpf_map_create(shape->type, shape->name, shape->key_size, shape->value_size,
+				entries[map], &options);
 
-	for (int map = 0; map < MAP_COUNT; map++) {
-		const struct shape *shape = &shapes[map];
-		LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = shape->flags);
-		int fd = bpf_map_create(shape->type, shape->name, shape->key_size,
-					shape->value_size, entries[map], &options);
+	if (fd < 0)
+		return kernel_explain(fd, "create BPF maps");
+	maps->fds[map] = fd;
+	return 0;
+}
 
-		if (fd < 0)
-			return kernel_explain(fd, "create BPF maps");
-		maps->fds[map] = fd;
-	}
+int maps_create(struct maps *maps, const struct maps_setup *setup)
+{
+	int error = 0;
+
+	*maps = (struct maps){*setup, .ring_size = setup->tracing ? TRACING_RING_SIZE : RING_SIZE};
+	for (int map = 0; map < MAP_FIRST_OPTIONAL && !error; map++)
+		error = create(maps, map);
+	if (error)
+		return error;
 	maps->settings = map_memory(maps, MAP_SETTINGS, 1);
 	maps->targets = map_memory(maps, MAP_TARGETS, setup->max_targets);
 	if (!maps->settings || !maps->targets)
 		return kernel_explain(-errno, "map BPF maps");
-	*maps->settings = settings;
+	maps->settings->tracing = setup->tracing;
+	maps->settings->detail = setup->detail;
+	for (int table = 0; table < TABLE_COUNT; table++)
+		maps->settings->limits[table] = limit_of(setup, table);
 	return 0;
 }
 
@@ -117,12 +130,16 @@ void maps_close(struct maps *maps)
 			close(maps->fds[map]);
 }
 
-int maps_fd(const struct maps *maps, const char *name)
+int maps_share(struct maps *maps, struct bpf_map *wanted)
 {
-	for (int map = 0; map < MAP_COUNT; map++)
-		if (!strcmp(shapes[map].name, name))
-			return maps->fds[map];
-	return -1;
+	for (int map = 0; map < MAP_COUNT; map++) {
+		if (!strcmp(shapes[map].name, bpf_map__name(wanted))) {
+			int error = maps->fds[map] ? 0 : create(maps, map);
+
+			return error ?: bpf_map__reuse_fd(wanted, maps->fds[map]);
+		}
+	}
+	return 0;
 }
 
 int maps_walk(const struct maps *maps, enum map map,
@@ -135,7 +152,7 @@ int maps_walk(const struct maps *maps, enum map map,
 	bool started = false;
 	int error = 0;
 
-	while (!error) {
+	while (maps->fds[map] && !error) {
 		__u32 count = batch, unwanted = 0;
 
 		error = bpf_map_lookup_batch(maps->fds[map], started ? &position : NULL, &position,

@@ -25,7 +25,8 @@ enum map {
 	MAP_DEOPTS,
 	MAP_CODE,
 	MAP_IN_FLIGHT,
-	MAP_OWNERS,
+	MAP_FIRST_OPTIONAL, /* these serve one reader each, and are made when that is loaded */
+	MAP_OWNERS = MAP_FIRST_OPTIONAL,
 	MAP_COUNT,
 };
 
@@ -47,8 +48,9 @@ struct maps {
 int maps_create(struct maps *maps, const struct maps_setup *setup);
 void maps_close(struct maps *maps);
 
-/* The shared map that a BPF object means by that name, or -1. */
-int maps_fd(const struct maps *maps, const char *name);
+/* Has a BPF object use our map of the same name, if there is one. */
+struct bpf_map;
+int maps_share(struct maps *maps, struct bpf_map *wanted);
 
 /* Visits each whole entry of a table. The entry is deleted if `visit` returns false. */
 int maps_walk(const struct maps *maps, enum map map,
@@ -56,8 +58,7 @@ int maps_walk(const struct maps *maps, enum map map,
 
 /* For an entry of a live target that the collector has deleted. */
 void maps_release_entry(struct maps *maps, struct target_state *state, enum table_kind table);
-/* Once a target's entries are deleted: gives back what it took of the pools, and zeroes its slot.
- */
+/* Once a target's entries are deleted: gives back its share of the pools, and zeroes its slot. */
 void maps_release_slot(struct maps *maps, struct target_state *state);
 
 #endif

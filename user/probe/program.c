@@ -56,8 +56,7 @@ static bool runs_on_shared_stack(int fd)
 	return shared;
 }
 
-static int load(struct bpf_object *object, const char *name, const struct maps *maps,
-		enum link_mode mode)
+static int load(struct bpf_object *object, const char *name, struct maps *maps, enum link_mode mode)
 {
 	struct bpf_program *only = bpf_object__next_program(object, NULL);
 	bool guarded = only && !bpf_object__next_program(object, only) && has_tail_call(only);
@@ -66,12 +65,8 @@ static int load(struct bpf_object *object, const char *name, const struct maps *
 
 	if (!guarded)
 		return fail(-EINVAL, "the BPF program %s lacks its guard (bpf/guard.h)", name);
-	bpf_object__for_each_map(map, object) {
-		int shared = maps_fd(maps, bpf_map__name(map));
-
-		if (shared >= 0 && !error)
-			error = bpf_map__reuse_fd(map, shared);
-	}
+	bpf_object__for_each_map(map, object)
+		error = error ?: maps_share(maps, map);
 	if (mode == LINK_MULTI)
 		bpf_program__set_expected_attach_type(only, UPROBE_MULTI);
 	/* Or after a refusal libbpf tries again and again with a longer log, up to gigabytes. */
@@ -92,7 +87,7 @@ static int load(struct bpf_object *object, const char *name, const struct maps *
 	return 0;
 }
 
-static int load_once(struct program *program, const struct maps *maps, enum link_mode mode)
+static int load_once(struct program *program, struct maps *maps, enum link_mode mode)
 {
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = program->name);
 	struct bpf_object *object;
@@ -115,7 +110,7 @@ static int load_once(struct program *program, const struct maps *maps, enum link
 
 struct early_load {
 	struct program *program;
-	const struct maps *maps;
+	struct maps *maps;
 	enum link_mode mode;
 	sem_t done;
 };
@@ -130,7 +125,7 @@ static void *load_aside(void *argument)
 	return NULL;
 }
 
-void program_load_early(struct program *program, const struct maps *maps, enum link_mode mode)
+void program_load_early(struct program *program, struct maps *maps, enum link_mode mode)
 {
 	if (program->early || program->objects[mode])
 		return;
@@ -154,7 +149,7 @@ int program_fd(const struct program *program, enum link_mode mode)
 	return bpf_program__fd(bpf_object__next_program(program->objects[mode], NULL));
 }
 
-int program_load(struct program *program, const struct maps *maps, enum link_mode mode)
+int program_load(struct program *program, struct maps *maps, enum link_mode mode)
 {
 	await_early_load(program);
 	return load_once(program, maps, mode) ?: program_fd(program, mode);

@@ -16,12 +16,12 @@ struct program {
 void programs_be_verbose(bool verbose);
 
 /* The program's descriptor, or an error. Its maps of the shared names are those of `maps`. */
-int program_load(struct program *program, const struct maps *maps, enum link_mode mode);
+int program_load(struct program *program, struct maps *maps, enum link_mode mode);
 /* Of one that is loaded. */
 int program_fd(const struct program *program, enum link_mode mode);
 /* Begins loading it in another thread, since the verifier takes as long as a scan of the symbols.
  */
-void program_load_early(struct program *program, const struct maps *maps, enum link_mode mode);
+void program_load_early(struct program *program, struct maps *maps, enum link_mode mode);
 void program_close(struct program *program);
 
 /* A program that does nothing and has no stack. Close it. */
