@@ -2,11 +2,12 @@
 import json
 import os
 import signal
+import time
 
 import pytest
 
-from harness import JITSNOOP, Process, row, wait_until
-from toy import (BARE_TOY, INTERVALS, TOY, TOY_LIBRARY, has_probes, innermost, joining,
+from harness import JITSNOOP, Process, Stat, row, wait_until
+from toy import (BARE_TOY, INTERVALS, TOY, TOY_LIBRARY, Waiting, has_probes, innermost, joining,
                  seen_in_intervals, wait_for_probes)
 
 
@@ -76,6 +77,20 @@ def test_exec_of_a_vfork_that_was_found_before_it(namespace):
         assert toy.wait() == 0
     assert row(json.loads(next(line for line in stat.stdout.splitlines() if '"hanging"' in line))[
         "targets"][-1]["in_flight"], function="stuck")["phase"] == "hanging"
+
+
+def test_cpu_time_after_the_last_compile_counts(cgroup):
+    """The collector is stopped over the exit, so the kernel has forgotten the process by then."""
+    with Waiting(*joining(cgroup), TOY, "wait", "burn=300", "wait") as toy, \
+            Stat("--cgroup", cgroup) as stat:
+        toy.send()
+        toy.wait_for("ready", 2)
+        time.sleep(3)  # three of its slowest ticks, of which nothing shows
+        os.kill(stat.pid, signal.SIGSTOP)
+        assert toy.wait() == 0
+        os.kill(stat.pid, signal.SIGCONT)
+        assert stat.stop() == 0
+    assert stat.target["cpu_ns"] >= 300e6 and stat.target["threads"][0]["cpu_ns"] >= 270e6
 
 
 def test_not_a_cgroup(namespace, tmp_path):

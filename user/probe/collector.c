@@ -246,8 +246,12 @@ static void on_tick(evutil_socket_t fd, short what, void *argument)
 
 		if (fired)
 			collector_wake(collector);
+		if (target->watch->ended_ns)
+			continue;
 		/* Its CPU time is gone once its parent has waited for it. */
-		if (!target->watch->ended_ns && (fired || target->watch->polled))
+		if (slow || !collector->busy)
+			usage_keep_up(&target->watch->usage, target->watch->survey.process);
+		else if (fired || target->watch->polled)
 			usage_read_cpu(&target->watch->usage);
 	}
 	if (slow)

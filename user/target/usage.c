@@ -127,6 +127,13 @@ void usage_read_all(struct usage *usage, const struct process *process)
 		usage->throttled_ns = throttled - usage->throttled_before_ns;
 }
 
+void usage_keep_up(struct usage *usage, const struct process *process)
+{
+	usage_read_cpu(usage);
+	if (usage->cpu_ns - usage->threads_read_at > usage->cpu_ns / 16)
+		usage_read_all(usage, process);
+}
+
 static const struct thread_usage *known_thread(const struct usage *usage, pid_t own_tid)
 {
 	ARRAY_FOR_EACH(thread, &usage->threads)

@@ -32,6 +32,8 @@ void usage_start(struct usage *usage, const struct process *process);
 /* Each keeps the last figures once the process is gone. The first takes one system call. */
 void usage_read_cpu(struct usage *usage);
 void usage_read_all(struct usage *usage, const struct process *process);
+/* As the first, but also reads the threads once they lag by a sixteenth, so ever more rarely. */
+void usage_keep_up(struct usage *usage, const struct process *process);
 /* The thread that has this id in the process's own pid namespace. */
 const struct thread_usage *usage_thread(struct usage *usage, const struct process *process,
 					pid_t own_tid);

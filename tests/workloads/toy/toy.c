@@ -11,6 +11,7 @@
  *   print        prints the counts so far as a line of JSON, as it also does at its end
  *   enabled      prints "enabled 1" or "enabled 0"
  *   sleep=MS
+ *   burn=MS      uses that much CPU
  *   fork=N       N children take the remaining steps, from counts of zero; it waits for them
  *   branch=N     one child takes the next N words; it goes on after them, and waits at its end
  *   exec         prints its counts, and runs the remaining words as a command
@@ -37,6 +38,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "work.h"
@@ -276,6 +278,9 @@ static void take_step(const char *step, const char *value, uint64_t number)
 		printf("enabled %d\n", compiler->enabled());
 	else if (!strcmp(step, "sleep"))
 		usleep(number * 1000);
+	else if (!strcmp(step, "burn"))
+		for (clock_t end = clock() + number * (CLOCKS_PER_SEC / 1000); clock() < end;)
+			continue;
 	else if (!strcmp(step, "fork"))
 		fork_workers(number);
 	else if (!strcmp(step, "branch"))
