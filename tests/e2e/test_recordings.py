@@ -35,6 +35,13 @@ def test_a_recording_is_written_back_unchanged(text, tmp_path):
     assert report(tmp_path, text, "--format", "json").stdout == text
 
 
+def test_findings_stay_with_their_program_across_an_exec():
+    """The second program comes first, since it uses more CPU."""
+    stat = record([TOY, "compile", "exec", TOY, "burn=100", *WORK, "compile"])
+    verdicts = re.findall(r"^toy \d+: .*", jitsnoop("report", stat.path).stdout, re.M)
+    assert len(verdicts) == 2 and ["finding" in each for each in verdicts] == [True, False]
+
+
 def test_report_needs_no_root(text, tmp_path):
     """The binary and the file go by descriptor, since their folders may be closed to nobody."""
     expected = report(tmp_path, text).stdout

@@ -229,12 +229,22 @@ static void settle_duration(struct sum *sum)
 	}
 }
 
-static const struct target *target_with_pid(const struct sum *sum, int pid)
+/* False where a pid does not tell whose a finding is, as after an exec. */
+static bool link_findings(const struct sum *sum)
 {
-	HASH_INDEX_FOR_EACH(position, &sum->by_pid, pid_hash(pid))
-		if (sum->total->targets.items[position].pid == pid)
-			return &sum->total->targets.items[position];
-	return NULL;
+	ARRAY_FOR_EACH(finding, &sum->total->findings) {
+		finding->target = NULL;
+		HASH_INDEX_FOR_EACH(position, &sum->by_pid, pid_hash(finding->pid)) {
+			const struct target *target = &sum->total->targets.items[position];
+
+			if (target->pid != finding->pid)
+				continue;
+			if (finding->target)
+				return false;
+			finding->target = target;
+		}
+	}
+	return true;
 }
 
 static int finish_sum(struct sum *sum)
@@ -250,12 +260,8 @@ static int finish_sum(struct sum *sum)
 			return too_many("phases in a process", PHASE_LIMIT);
 	}
 	/* A lone recording keeps the findings that its run showed. */
-	if (sum->periods.count > 1 || !total->findings.count) {
+	if (sum->periods.count > 1 || !total->findings.count || !link_findings(sum))
 		findings_update(total);
-		return 0;
-	}
-	ARRAY_FOR_EACH(finding, &total->findings)
-		finding->target = target_with_pid(sum, finding->pid);
 	return 0;
 }
 
