@@ -272,7 +272,7 @@ static void the_jit_is_cleared_only_when_the_threads_agree(void **state)
 	(void)state;
 	add_tier("maglev", NS_PER_MS, 100);
 	expect_verdict(
-		"1.0% of the process's 10.0 s of CPU (100 ms). The threads' CPU times are unknown");
+		"100 ms: 1.0% of the process's 10.0 s of CPU. The threads' CPU times are unknown");
 	*ARRAY_ADD(&target->threads) =
 		(struct thread_row){7, "main", THREAD_APPLICATION, 9500 * NS_PER_MS, 0};
 	expect_verdict("agree: the JIT is not the cause");

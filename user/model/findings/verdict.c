@@ -45,15 +45,15 @@ static char *describe_share(const struct target *target, uint64_t compile_ns)
 	/* The threads also wait between compiles, so the discount is the most that is due. */
 	if (running_ns < compile_ns)
 		return must_format(
-			"Compiling took about %s to %s of the process's %s of CPU (%s with "
-			"its waits for a CPU).",
-			PERCENT(running_ns, target->cpu_ns),
+			"Compiling took %s, waits included: about %s to %s of the process's %s of "
+			"CPU.",
+			DURATION(compile_ns), PERCENT(running_ns, target->cpu_ns),
 			PERCENT(compile_ns < target->cpu_ns ? compile_ns : target->cpu_ns,
 				target->cpu_ns),
-			DURATION(target->cpu_ns), DURATION(compile_ns));
-	return must_format("Compiling took %s of the process's %s of CPU (%s).",
-			   PERCENT(compile_ns, target->cpu_ns), DURATION(target->cpu_ns),
-			   DURATION(compile_ns));
+			DURATION(target->cpu_ns));
+	return must_format("Compiling took %s: %s of the process's %s of CPU.",
+			   DURATION(compile_ns), PERCENT(compile_ns, target->cpu_ns),
+			   DURATION(target->cpu_ns));
 }
 
 /* For a process whose compiles, as far as they were seen, are few. */
