@@ -48,6 +48,7 @@ def public():
     ("stat -i -1 -- true", "no length of time"),
     ("stat --detail all -- true", "compiles, phases or code"),
     ("stat --format pprof -- true", "text or json"),
+    ("stat -o run.json.gz -- true", "would not be compressed"),
     ("stat --listen :1 -- true", "no option --listen"),
     ("stat --frobnicate -- true", "no option --frobnicate"),
     ("stat --max-targets 5000 -- true", "from 1 to 4096"),

@@ -156,6 +156,12 @@ static int check(const struct command *command, const struct options *options)
 		return fail(-EINVAL,
 			    "%s needs one target: -p PID, --cgroup PATH, --all or -- COMMAND",
 			    command->name);
+	if (options->output && options->format != FORMAT_PPROF &&
+	    !fnmatch("*.gz", options->output, FNM_CASEFOLD))
+		return fail(-EINVAL,
+			    "%s would not be compressed: drop the .gz, or give -o - and "
+			    "pipe that to gzip",
+			    options->output);
 	if (!strcmp(command->name, "trace") && !options->output)
 		return fail(-EINVAL, "trace needs a file for the timeline: give -o FILE");
 	return 0;
