@@ -20,7 +20,9 @@ static __always_inline void read_step(struct hit *hit, struct reader_config *con
 {
 	struct compile *compile = v8_current(hit);
 
-	if (!compile)
+	/* Wrappers for WebAssembly pass these too, on a thread whose last job may be waiting. */
+	if (!compile ||
+	    (hit->hook != V8_HOOK_ZONE_MADE && v8_part(compile)->stage != V8_STAGE_EXECUTE))
 		return;
 	switch (hit->hook) {
 	case V8_HOOK_EXECUTE_END:

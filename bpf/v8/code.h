@@ -31,8 +31,8 @@ static __always_inline void v8_code_starts(struct hit *hit, struct reader_config
 	__u32 tag = hit->arg;
 	__u64 offset;
 
-	if (own->stage != V8_STAGE_EXECUTE || compile->code_bytes != UNKNOWN ||
-	    compile->epoch != hit->epoch || v8_has_failed(config, V8_CHECK_ASSEMBLER))
+	if (compile->code_bytes != UNKNOWN || compile->epoch != hit->epoch ||
+	    v8_has_failed(config, V8_CHECK_ASSEMBLER))
 		return;
 	if (hit->hook == V8_HOOK_INSTRUCTION)
 		tag = V8_TAG_FIRST_OPCODE + (v8_pointer_at(second) & V8_OPCODE_MASK);

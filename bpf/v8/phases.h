@@ -105,12 +105,10 @@ VERIFIED_ONCE int v8_zone_made(struct hit *hit, struct reader_config *config,
 	return 0;
 }
 
-/* Wrappers pass the same places, on a thread whose job is then in one of the short stages. */
 static __always_inline void v8_interlude(struct hit *hit, struct reader_config *config,
 					 struct compile *compile, __u32 group)
 {
-	if (v8_part(compile)->stage == V8_STAGE_EXECUTE && compile->depth &&
-	    (group || !v8_part(compile)->sets_up))
+	if (compile->depth && (group || !v8_part(compile)->sets_up))
 		v8_between_phases(hit, config, compile, group);
 }
 

@@ -1,4 +1,5 @@
 """V8's tiers for JavaScript, against its own logs of the same run."""
+import re
 from collections import Counter
 
 import pytest
@@ -98,6 +99,15 @@ def test_outcomes_and_kinds_of_code(node):
         assert kinds["turbofan", tag] > 0
     if has_maglev(node):
         assert kinds["maglev", "Int32AddWithOverflow"] > 0
+
+
+@pytest.mark.parametrize("node", each(["node-debian", "node-24"]))
+def test_a_wait_in_the_queue_is_no_work_while_the_thread_compiles_a_wrapper(node):
+    stat = record([runtime(node), "--allow-natives-syntax", "--trace-opt",
+                   "--concurrent-recompilation-delay=1000", PROGRAMS / "queued.js"])
+    stages_ms = re.search(r"queued .* took (.*) ms", stat.stdout)[1].split(",")
+    queued = row(stat.target["functions"], tier="turbofan", function="queued")
+    assert queued["time_ns"] / 1e6 == pytest.approx(sum(map(float, stages_ms)), abs=100)
 
 
 @pytest.mark.parametrize("node", each(["node-debian", "node-20", "node-24", "node-26"]))
