@@ -82,6 +82,15 @@ static __always_inline __u64 queue_wait(struct hit *hit, const struct reader_con
 	return times.started - times.queued;
 }
 
+/* A method that is barred from OSR alone can still be compiled for its next call. */
+static __always_inline void bar_lift(const struct hit *hit, const struct compile *compile)
+{
+	struct function_totals *totals = functions_get(hit, compile->tier, compile->function);
+
+	if (totals && totals->name.bits & FUNCTION_BARRED)
+		__sync_fetch_and_and(&totals->name.bits, ~FUNCTION_BARRED);
+}
+
 /* Completes a compile from its task. False if that makes no sense. */
 VERIFIED_ONCE int outcome_read(struct hit *hit, struct compile *compile, __u64 task)
 {
@@ -103,6 +112,8 @@ VERIFIED_ONCE int outcome_read(struct hit *hit, struct compile *compile, __u64 t
 		hit->own.failed_function = compile->function;
 		compile->flags |= COMPILE_FAILED;
 		compile->bailout = reason_announce(hit, reason);
+	} else if (compile->tier == HOTSPOT_C2 && outcome.osr_bci < 0) {
+		bar_lift(hit, compile);
 	}
 	if (!compile_has_phases(hit, compile))
 		compile->allocated = UNKNOWN;
@@ -163,6 +174,14 @@ static __always_inline bool is_superseded(const struct hotspot_layout *layout, _
 	       peek(&pool, method.klass + layout->klass_pool) && pool != method.pool;
 }
 
+/* Whether a bar from OSR leaves the method without C2's code. */
+static __always_inline bool needs_osr(const struct hit *hit, __u64 tier, __u64 function)
+{
+	struct function_totals *totals = functions_get(hit, tier, function);
+
+	return tier == HOTSPOT_C2 && !(totals && totals->name.bits & FUNCTION_HAS_CODE);
+}
+
 /* The VM bars a method's old version too, but that has the name of the new one. */
 VERIFIED_ONCE int on_bar(struct hit *hit, __u64 method, __u64 reason, int level)
 {
@@ -170,7 +189,8 @@ VERIFIED_ONCE int on_bar(struct hit *hit, __u64 method, __u64 reason, int level)
 	__u64 tier = level == ALL_LEVELS ? HOTSPOT_C2 : tier_of_level(level);
 	__u64 function = method_announce(hit, method, METHOD_ENTRY);
 
-	if (!config || !tier || !function || is_superseded(&config->layout, method))
+	if (!config || !tier || !function || is_superseded(&config->layout, method) ||
+	    (hit->arg && !needs_osr(hit, tier, function)))
 		return 0;
 	/* After a failed compile the reason given here says less than the compile's own. */
 	function_bar(hit, tier, function,

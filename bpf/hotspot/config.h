@@ -9,7 +9,7 @@ enum hotspot_hook {
 	HOTSPOT_COMPILE_BEGIN,
 	HOTSPOT_COMPILE_END,
 	HOTSPOT_NMETHOD,
-	HOTSPOT_BAR,
+	HOTSPOT_BAR, /* its argument is whether it concerns only OSR */
 	HOTSPOT_CACHE_FULL,
 	HOTSPOT_PHASE_BEGIN,
 	HOTSPOT_PHASE_END,
@@ -76,6 +76,7 @@ struct hotspot_layout {
 	__u32 pool_size;
 	__u32 klass_name;
 	__u32 klass_pool;
+	__u32 symbol_hash;
 	__u32 symbol_length;
 	__u32 symbol_body;
 	__u32 nmethod_method;

@@ -61,31 +61,71 @@ VM_INLINE bool task_read(const struct process *process, const struct hotspot_lay
 	       tier_of_level(task->level);
 }
 
+VM_INLINE __u64 pool_symbol(const struct process *process, const struct hotspot_layout *layout,
+			    __u64 pool, __u16 index)
+{
+	__u64 symbol;
+
+	return vm_get(process, &symbol, pool + layout->pool_size + sizeof(symbol) * index) ? symbol
+											   : 0;
+}
+
+#define SYMBOL_PERMANENT 0xffff /* a count of references */
+
+/*
+ * The random number that a Symbol gets when it is made, plus 1. It is 0 for one that is never
+ * freed, such as those of the class data archive, which may be out of reach.
+ */
+VM_INLINE __u64 symbol_stamp(const struct process *process, const struct hotspot_layout *layout,
+			     __u64 symbol)
+{
+	struct {
+		__u16 references;
+		__u16 hash;
+	} head;
+
+	if (!vm_get(process, &head, symbol + layout->symbol_hash) ||
+	    head.references == SYMBOL_PERMANENT)
+		return 0;
+	return head.hash + 1;
+}
+
 struct method {
 	__u64 address;
 	__u64 constant; /* its ConstMethod */
 	__u64 pool;
 	__u64 klass;
 	__u64 holder; /* the Symbol of its class */
+	__u64 stamp;  /* of its names; 0 if its class's is never freed */
 	__u16 name;   /* an index into the pool */
 };
 
-/* It reads only what the VM itself has read of any method that it runs or compiles. */
+/* It needs only what the VM itself has read of any method that it runs or compiles. */
 VM_INLINE bool method_read(const struct process *process, const struct hotspot_layout *layout,
 			   __u64 address, struct method *method)
 {
+	__u64 name;
+
 	method->address = address;
-	return vm_get(process, &method->constant, address + layout->method_const) &&
-	       vm_get(process, &method->pool, method->constant + layout->const_pool) &&
-	       vm_get(process, &method->name, method->constant + layout->const_name) &&
-	       vm_get(process, &method->klass, method->pool + layout->pool_holder) &&
-	       vm_get(process, &method->holder, method->klass + layout->klass_name);
+	if (!vm_get(process, &method->constant, address + layout->method_const) ||
+	    !vm_get(process, &method->pool, method->constant + layout->const_pool) ||
+	    !vm_get(process, &method->name, method->constant + layout->const_name) ||
+	    !vm_get(process, &method->klass, method->pool + layout->pool_holder) ||
+	    !vm_get(process, &method->holder, method->klass + layout->klass_name))
+		return false;
+	method->stamp = symbol_stamp(process, layout, method->holder);
+	if (method->stamp) {
+		name = pool_symbol(process, layout, method->pool, method->name);
+		method->stamp = id_mix(id_mix(name, 0),
+				       method->stamp << 32 | symbol_stamp(process, layout, name));
+	}
+	return true;
 }
 
-/* The address alone would not do: it is used again once a class is unloaded. */
+/* Addresses alone would not do: once a class is unloaded, the next often gets them all. */
 VM_INLINE __u64 method_id(const struct method *method)
 {
-	return id_mix(id_mix(id_mix(0, method->address), method->holder),
+	return id_mix(id_mix(id_mix(method->stamp, method->address), method->holder),
 		      method->constant << 16 | method->name);
 }
 
@@ -143,15 +183,6 @@ VM_INLINE void symbol_append(const struct process *process, const struct hotspot
 			    SYMBOL_LIMIT);
 	else
 		text->whole = false;
-}
-
-VM_INLINE __u64 pool_symbol(const struct process *process, const struct hotspot_layout *layout,
-			    __u64 pool, __u16 index)
-{
-	__u64 symbol;
-
-	return vm_get(process, &symbol, pool + layout->pool_size + sizeof(symbol) * index) ? symbol
-											   : 0;
 }
 
 /* The table lies behind the bytecodes, and its end is marked within it. */

@@ -148,6 +148,17 @@ def test_a_deopt_in_each_copy_of_a_class_is_no_loop(jdk):
     assert (copies["deopts"], copies["cycles"]) == (12, 1) and not findings(stat, "deopt-loop")
 
 
+@every_jdk
+@pytest.mark.parametrize("varied, last", [("Part", "Part1100::step0000"),
+                                          ("step", "Part0000::step1100")])
+def test_class_at_the_addresses_of_an_unloaded_one_has_its_own_names(jdk, varied, last, tmp_path):
+    target = record(java(jdk, "-Xbatch", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
+                         *log_flags(tmp_path / "log"), "Unloading", 100, varied)).target
+
+    assert succeeded(target)[f"Unloading${last}", "c1"] == 1
+    assert_equals_log(target, Log(tmp_path / "log"))
+
+
 def wordy_method(name, statements):
     """Each statement takes a byte of the method's table of lines."""
     return [f"static int {name}(int x, int y) {{", *["y++;"] * statements,
@@ -266,6 +277,19 @@ def test_method_that_is_recompiled_too_often_is_a_bailout(jdk):
 
     finding = row(findings(stat, "bailout"), function="Bailouts::fickle")
     assert "PerMethodRecompilationCutoff" in finding["message"]
+
+
+@every_jdk
+@pytest.mark.parametrize("early, late", [(0, 0), (50000, 0), (0, 50000)])
+def test_failed_osr_is_a_bailout_only_without_other_code(jdk, early, late):
+    stat = record(java(jdk, "-Xbatch", QUIET, "-XX:CompileCommand=dontinline,Stacked::loop",
+                       "Stacked", early, late))
+    loop = row(stat.target["functions"], function="Stacked::loop", tier="c2")
+    is_stuck = not early + late
+
+    assert (loop["failed"], loop["compiles"] > 1, loop["barred"]) == (1, not is_stuck, is_stuck)
+    assert [finding["function"] for finding in findings(stat, "bailout")] == [
+        "Stacked::loop"] * is_stuck
 
 
 @pytest.mark.parametrize("jdk", each(JDKS + ["jdk-stripped"]))

@@ -76,6 +76,7 @@ static void find_methods(struct lookup *in, struct hotspot_layout *layout)
 	layout->pool_size = entry(in, "sizeof ConstantPool");
 	layout->klass_name = entry(in, "Klass::_name");
 	layout->klass_pool = entry(in, "InstanceKlass::_constants");
+	layout->symbol_hash = entry(in, "Symbol::_hash_and_refcount");
 	layout->symbol_length = entry(in, "Symbol::_length");
 	layout->symbol_body = entry(in, "Symbol::_body");
 }

@@ -27,8 +27,8 @@ static bool plan_nmethod(const struct plan *plan)
 /* The end's second register is the task, since the timer before it is passed on the stack. */
 static bool plan_compiles(const struct plan *plan)
 {
-	plan_entry(plan, "_ZN6Method18set_not_compilableEPKcib", ARGS(3), HOTSPOT_BAR, 0);
-	plan_entry(plan, "_ZN6Method22set_not_osr_compilableEPKcib", ARGS(3), HOTSPOT_BAR, 0);
+	plan_entry(plan, "_ZN6Method18set_not_compilableEPKcib", ARGS(3), HOTSPOT_BAR, false);
+	plan_entry(plan, "_ZN6Method22set_not_osr_compilableEPKcib", ARGS(3), HOTSPOT_BAR, true);
 	plan_entry(plan, "_ZN9CodeCache19report_codemem_full", 0, HOTSPOT_CACHE_FULL, 0);
 	plan_nmethod(plan);
 	return plan_entry(plan, "_ZN13CompileBroker25invoke_compiler_on_methodEP11CompileTask",
