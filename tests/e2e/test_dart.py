@@ -219,6 +219,17 @@ def test_limits_and_a_large_file(tmp_path):
     assert frames == [(f"step{i}", 1003 + i) for i in range(31)] + [("outer", len(lines) - 1)]
 
 
+def test_wide_name_is_cut(tmp_path):
+    """Only a regular expression can have such a name, and only 3.11 compiles those."""
+    fits, cut, split = "λ" * 512, "ж" * 600, "x" * 511 + "\U0001d4b3"
+    source = tmp_path / "wide.dart"
+    source.write_text(f"void main() {{ for (var text in {[fits, cut, split]}) "
+                      "{ RegExp(text).hasMatch('a'); } }", "utf-8")
+    target = record([runtime("dart-3.11"), "--suppress-analytics", "run", source]).target
+    assert {f"RegExp.{name}" for name in (fits, cut[:512], split[:511] + "\ufffd")} <= {
+        function["function"] for function in target["functions"]}
+
+
 def timeline_phases(path):
     """(parent, phase) of each scope of the VM's timeline that lies inside a compile."""
     phases, stacks = Counter(), defaultdict(list)

@@ -100,6 +100,16 @@ def test_names_survive_a_target_that_exits_at_once(edited, tmp_path):
     assert row(functions, function="qsEscape", source="node:querystring")["line"] > 100
 
 
+@pytest.mark.parametrize("size, line", [(64 << 20, 1025), ((64 << 20) + 1, None)])
+def test_the_limit_of_a_source_file_on_disk(size, line, tmp_path):
+    script = tmp_path / "large.js"
+    end = """function last() { process.reallyExit(0); }
+    process.stdin.on('data', () => last());
+    console.log('ready');"""
+    script.write_text((("//".ljust(65000) + "\n") * 1024 + end).ljust(size))
+    assert place(row(trace_until_gone(script), function="last"))[1:3] == (str(script), line)
+
+
 @pytest.mark.parametrize("option", ["--sourceMap", "--inlineSourceMap"])
 def test_typescript_is_shown_in_its_source(option, tmp_path):
     (tmp_path / "my src").mkdir()
