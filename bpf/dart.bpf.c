@@ -1,14 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* The reader for the Dart VM. user/runtime/dart/sites.c says where each hook sits. */
 #include "bpf/dart/config.h"
-
-#define TALLY_SLOTS 128
-
-struct tally {
-	__u32 tag;
-	__u32 count;
-	__u32 bytes;
-};
+#include "bpf/tally_layout.h"
 
 /* The machine code of one compile so far. */
 struct emitted {
@@ -19,8 +12,7 @@ struct emitted {
 		__u32 count;
 		__u32 start;
 	} open;
-	__u32 bytes; /* in the tallies */
-	struct tally tallies[TALLY_SLOTS];
+	struct tallies tallies;
 };
 
 struct reader_thread {

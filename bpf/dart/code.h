@@ -7,30 +7,7 @@
 #define JITSNOOP_DART_CODE_H
 
 #include "bpf/dart/heap.h"
-
-#define TALLY_TRIES 16
-
-/* Bytes that find no room end up in the remainder. */
-VERIFIED_ONCE int tally_add(struct emitted *emitted, __u32 tag, __u32 count, __u32 bytes)
-{
-	__u64 slot = id_mix(tag, 0) >> 32;
-
-	if (!emitted || !tag)
-		return 0;
-#pragma nounroll
-	for (int tries = 0; tries < TALLY_TRIES; tries++) {
-		struct tally *tally = &emitted->tallies[(slot + tries) % TALLY_SLOTS];
-
-		if (tally->tag && tally->tag != tag)
-			continue;
-		tally->tag = tag;
-		tally->count += count;
-		tally->bytes += bytes;
-		emitted->bytes += bytes;
-		break;
-	}
-	return 0;
-}
+#include "bpf/tally.h"
 
 static __always_inline void code_begin(struct hit *hit, __u64 graph_compiler)
 {
@@ -72,24 +49,15 @@ VERIFIED_ONCE int code_range(struct hit *hit, const struct reader_config *config
 	tag = range_tag(emitted, config, hit->arg);
 	if (!tag || offset < emitted->open.start)
 		return part_fail(hit, DART_PART_CODE);
-	tally_add(emitted, emitted->open.tag, emitted->open.count, offset - emitted->open.start);
+	tally_add(&emitted->tallies, emitted->open.tag, emitted->open.count,
+		  offset - emitted->open.start);
 	emitted->open.tag = tag;
 	emitted->open.start = offset;
 	emitted->open.count = hit->arg != DART_RANGE_AFTER_FRAME_ENTRY; /* that one only goes on */
 	return 0;
 }
 
-VERIFIED_ONCE int tally_flush(struct hit *hit, __u64 tier, __u64 slot)
-{
-	struct tally *tally;
-
-	if (!hit)
-		return 0;
-	tally = &hit->own.emitted.tallies[slot % TALLY_SLOTS];
-	return tally->tag ? code_add(hit, tier, tally->tag, tally->count, tally->bytes) : 0;
-}
-
-/* The rows of a compile always add up to its code size. */
+/* The rows of a compile always add up to its code size: what found no tally is in the remainder. */
 VERIFIED_ONCE int code_end(struct hit *hit, const struct compile *compile)
 {
 	struct emitted *emitted;
@@ -101,12 +69,10 @@ VERIFIED_ONCE int code_end(struct hit *hit, const struct compile *compile)
 	remainder = compile->code_bytes;
 	if (emitted->compile == compile->key && compile_has_phases(hit, compile) &&
 	    emitted->open.start <= remainder) {
-		tally_add(emitted, emitted->open.tag, emitted->open.count,
+		tally_add(&emitted->tallies, emitted->open.tag, emitted->open.count,
 			  remainder - emitted->open.start);
-		remainder -= emitted->bytes;
-#pragma nounroll
-		for (int slot = 0; slot < TALLY_SLOTS; slot++)
-			tally_flush(hit, compile->tier, slot);
+		remainder -= emitted->tallies.bytes;
+		tallies_flush(hit, compile->tier, &emitted->tallies);
 	}
 	return remainder ? code_add(hit, compile->tier, DART_TAG_REMAINDER, 1, remainder) : 0;
 }

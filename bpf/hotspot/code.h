@@ -4,6 +4,7 @@
 #define JITSNOOP_HOTSPOT_CODE_H
 
 #include "bpf/hotspot/thread.h"
+#include "bpf/tally.h"
 
 #define CODE_SIZE_LIMIT (1 << 27)
 
@@ -18,7 +19,9 @@ static __always_inline void tag_up_to(struct hit *hit, __u64 size, __u64 next_ta
 {
 	struct reader_thread *own = &hit->own;
 
-	if (own->tag && size > own->tagged_from)
+	/* The few tags of a huge method that find no tally count at once. */
+	if (own->tag && size > own->tagged_from &&
+	    !tally_add(&own->tallies, own->tag, 1, size - own->tagged_from))
 		code_add(hit, HOTSPOT_C2, own->tag, 1, size - own->tagged_from);
 	own->tag = next_tag;
 	own->tagged_from = size;
@@ -49,6 +52,8 @@ static __always_inline void on_code_begin(struct hit *hit, const struct reader_c
 
 	if (!compile || !compile_has_phases(hit, compile))
 		return;
+	bpf_probe_read_user(&hit->own.tallies, sizeof(hit->own.tallies),
+			    NULL); /* fails, and so zeroes */
 	hit->own.tag = 0;
 	hit->own.tagged_from = 0;
 	hit->own.section = output + config->layout.section;
@@ -76,8 +81,10 @@ static __always_inline void tags_finish(struct hit *hit, const struct compile *c
 	if (!hit->own.section || !compile_has_phases(hit, compile))
 		return;
 	tag_switch(hit, HOTSPOT_TAG_PADDING);
-	if (hit->own.section)
+	if (hit->own.section) {
 		tag_up_to(hit, size, 0);
+		tallies_flush(hit, HOTSPOT_C2, &hit->own.tallies);
+	}
 	hit->own.section = 0;
 }
 

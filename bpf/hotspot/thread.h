@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "bpf/hotspot/config.h"
+#include "bpf/tally_layout.h"
 
 #define ARENA_LIMIT 16
 #define TRAP_DEPTH 8
@@ -38,6 +39,7 @@ struct reader_thread {
 	__u64 section; /* the instructions that C2 is emitting, or 0 */
 	__u64 tag;     /* of those from `tagged_from` on */
 	__u64 tagged_from;
+	struct tallies tallies;
 
 	/* A trap may load a class, and so run Java code that traps in turn. */
 	__u32 trap_count;

@@ -112,6 +112,16 @@ def test_other_settings_equal_the_log(jdk, flags, tmp_path):
 
 
 @every_jdk
+def test_code_that_is_not_installed_has_no_tags(jdk):
+    target = record(java(jdk, "-XX:+UnlockDiagnosticVMOptions", "-XX:RepeatCompilation=1", *TRAPS),
+                    "--detail", "code").target
+    c2 = row(target["tiers"], tier="c2")
+
+    assert row(target["phases"], phase="regalloc")["time_ns"]["count"] == 2 * c2["compiles"]
+    assert sum(code["bytes"] for code in target["code"]) == c2["code_bytes"]["sum"]
+
+
+@every_jdk
 def test_failed_range_check_of_c1_is_eager(jdk, tmp_path):
     target = record(java(jdk, "-Xbatch", "-XX:TieredStopAtLevel=1", *log_flags(tmp_path / "log"),
                          "Changes", "bounds")).target
