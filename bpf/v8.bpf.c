@@ -57,7 +57,7 @@ static __always_inline void read_zone_stats_end(struct hit *hit, struct reader_c
 /* `this` of a SharedFunctionInfo is the address of a pointer to it. */
 static __always_inline void read_barred(struct hit *hit, __u64 this, __u8 reason)
 {
-	__u64 function = v8_function_id(hit, v8_pointer_at(this));
+	__u64 function = v8_function_id(hit, v8_pointer_at(this), hit->tid);
 
 	if (function)
 		function_bar(hit, V8_TURBOFAN, function, reason);

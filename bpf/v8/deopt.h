@@ -126,7 +126,7 @@ VERIFIED_ONCE int v8_frame_add(struct hit *hit, const struct v8_deopt_layout *la
 		return false;
 	frame = &own->site.frames[count];
 	if (count < V8_FRAME_LIMIT - 1 || !is_inlined) {
-		frame->function = v8_function_id(hit, sfi);
+		frame->function = v8_function_id(hit, sfi, 0);
 		frame->script = frame->function ? hit->own.heap.script : 0;
 		frame->position = own->position;
 		own->site.frame_count++;
@@ -207,8 +207,8 @@ VERIFIED_ONCE int v8_deopt(struct hit *hit, struct reader_config *config, __u64 
 	for (int depth = 0; depth < V8_INLINING_LIMIT; depth++)
 		if (!v8_frame_add(hit, layout, data, sfi))
 			break;
-	deopt_add(hit, v8_site_id(hit), v8_code_tier(layout, code), v8_function_id(hit, sfi),
-		  meaning == V8_REASON_TIER_UP);
+	deopt_add(hit, v8_site_id(hit), v8_code_tier(layout, code),
+		  v8_function_id(hit, sfi, hit->tid), meaning == V8_REASON_TIER_UP);
 	return 0;
 }
 

@@ -196,8 +196,11 @@ VERIFIED_ONCE int v8_function_describe(struct hit *hit, struct reader_config *co
 /*
  * The id of a function, or 0 if the object is no SFI of a script. Sends its name if that is new,
  * which overwrites the message. A known function costs two reads.
+ *
+ * The optimising tiers pass their isolate's thread as `copy`. Each worker then has its own cycles
+ * of compile and deopt, and the collector joins the rows.
  */
-VERIFIED_ONCE __u64 v8_function_id(struct hit *hit, __u64 sfi)
+VERIFIED_ONCE __u64 v8_function_id(struct hit *hit, __u64 sfi, __u64 copy)
 {
 	struct reader_config *config;
 	struct v8_heap_layout *layout;
@@ -226,7 +229,7 @@ VERIFIED_ONCE __u64 v8_function_id(struct hit *hit, __u64 sfi)
 	if (!own->script)
 		return 0;
 	number = v8_sfi_word(own, layout->sfi_number) >> layout->sfi_number % 8 * 8;
-	id = id_mix(own->script, number);
+	id = id_mix(own->script, copy << 32 | number);
 	if (name_is_new(hit, NAME_FUNCTION, id))
 		v8_function_describe(hit, config, id, !number);
 	return id;

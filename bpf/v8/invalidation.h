@@ -68,7 +68,7 @@ VERIFIED_ONCE int v8_invalidate(struct hit *hit, __u64 code, __u32 cause)
 		      config->deopt.function_index);
 	if (v8_type(NULL, &config->heap, sfi) != config->heap.sfi_type)
 		sfi = v8_field(NULL, sfi, V8_WRAPPED);
-	function = v8_function_id(hit, sfi);
+	function = v8_function_id(hit, sfi, hit->tid);
 	if (function)
 		function_invalidate(hit, v8_code_tier(&config->deopt, code), function,
 				    V8_FIRST_CAUSE_ID + (__u8)cause);

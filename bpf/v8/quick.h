@@ -76,7 +76,7 @@ VERIFIED_ONCE int v8_quick_end(struct hit *hit, struct reader_config *config, __
 
 	/* Only now, so that the cost of reading a name is not in the compile's time. */
 	if (sample.tier != V8_WASM_LIFTOFF) {
-		sample.function = v8_function_id(hit, v8_pointer_at(quick->function));
+		sample.function = v8_function_id(hit, v8_pointer_at(quick->function), 0);
 		if (sample.function)
 			v8_check_passes(config, V8_CHECK_HEAP);
 		else if (!v8_has_failed(config, V8_CHECK_HEAP))

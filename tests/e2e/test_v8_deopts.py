@@ -95,6 +95,16 @@ def test_code_that_is_invalidated_between_calls_makes_a_loop(node):
     assert price["invalidation"] in finding["message"]
 
 
+@pytest.mark.parametrize("node", each(["node-debian", "node-24"]))
+@pytest.mark.parametrize("rounds", [1, 3])
+def test_deopts_of_several_workers_are_no_loop(node, rounds):
+    stat = record([runtime(node), "--allow-natives-syntax", FOLDER / "workers.js", rounds])
+    surprised = row(stat.target["functions"], function="surprised", tier="turbofan")
+    assert (surprised["deopts"], surprised["cycles"]) == (12 * rounds, rounds)
+    assert row(stat.target["deopts"], reason="wrong map")["count"] == 12 * rounds
+    assert "deopt-loop" not in [finding["kind"] for finding in stat.recording["findings"]]
+
+
 @pytest.mark.parametrize("node", each(NODES))
 def test_every_deopt_and_place_in_a_compiler_is_that_of_the_logs(node, tmp_path):
     code_log = tmp_path / "code.log"
