@@ -68,6 +68,16 @@ def test_under_discovery(namespace, how):
             check_runs_to_its_end(node)
 
 
+def test_without_the_option_it_waits_for_no_collector():
+    with Waiting(*(word for word in replacing() if word != OPTION)) as node, \
+            Stat("-p", node.pid) as stat:
+        os.kill(stat.pid, signal.SIGSTOP)
+        wait_until(lambda: state(stat.pid) == "T", "the collector's stop")
+        node.send()
+        check_runs_to_its_end(node)
+        assert stat.stop(signal.SIGCONT) == 0
+
+
 def test_the_parent_sees_no_stop():
     """Unless the collector takes over 0.1 s to wake, as it may on a busy machine."""
     def is_seen():
@@ -83,8 +93,9 @@ def test_the_parent_sees_no_stop():
 def test_no_probe_without_the_right_to_let_it_go_on():
     with Waiting("setpriv", "--reuid=60001", runtime("node-24"), "-e",
                  "console.log('ready'); process.stdin.resume()", cwd="/") as node:
-        done = run("setpriv", "--bounding-set=-kill", JITSNOOP, "stat", "-p", node.pid, status=1)
-    assert "CAP_KILL is missing" in done.stderr
+        stat, doctor = (run("setpriv", "--bounding-set=-kill", JITSNOOP, command, "-p", node.pid,
+                            status=1) for command in ("stat", "doctor"))
+    assert "CAP_KILL is missing" in stat.stderr and "CAP_KILL is missing" in doctor.stdout
 
 
 def test_exec_of_a_launched_command():

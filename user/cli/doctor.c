@@ -82,6 +82,9 @@ static void check_instance(struct checkup *checkup, const struct instance *insta
 		note(checkup, "all signals", fail(-EINVAL, "%s", instance->problem), NULL);
 		return;
 	}
+	ARRAY_FOR_EACH(file, &instance->files)
+		if (file_check_rights(file, process))
+			note(checkup, "capabilities", -EPERM, NULL);
 	for (int signal = 0; signal < SIGNAL_COUNT; signal++) {
 		const char *why_not = instance_signal(instance, signal);
 

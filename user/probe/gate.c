@@ -11,7 +11,6 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include "model/failure.h"
 #include "probe/holds.h"
 #include "probe/watch.h"
 #include "target/x86.h"
@@ -87,11 +86,8 @@ int gate_attach(struct watch *watch, struct found_file *file)
 	if (!file->plan.code_copier ||
 	    image_file_offset(file->plan.image, file->plan.code_copier, &offset))
 		return 0;
-	if (pidfd_send_signal(watch->survey.process->pidfd, 0, NULL, 0) && errno == EPERM)
-		return fail(-EPERM,
-			    "CAP_KILL is missing, which another user's %s needs to be traced "
-			    "safely: grant it",
-			    watch->survey.process->comm);
+	if (file_check_rights(file, watch->survey.process))
+		return -EPERM;
 	if (!gates) {
 		collector->gates = gates = must_alloc(sizeof(*gates));
 		gates->collector = collector;

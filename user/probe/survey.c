@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/pidfd.h>
 
 #include "model/failure.h"
 #include "target/x86.h"
@@ -135,6 +136,17 @@ int survey_explain_none(const struct survey *survey)
 	return fail(-ENOENT, "process %d (%s) has no JIT that jitsnoop knows: %s", process->pid,
 		    process->comm,
 		    survey->why_none ?: "`jitsnoop list` shows the processes that have one");
+}
+
+int file_check_rights(const struct found_file *file, const struct process *process)
+{
+	if (!file->plan.code_copier || !pidfd_send_signal(process->pidfd, 0, NULL, 0) ||
+	    errno != EPERM)
+		return 0;
+	return fail(-EPERM,
+		    "CAP_KILL is missing, which another user's %s needs to be traced safely: "
+		    "grant it",
+		    process->comm);
 }
 
 void file_detach(struct found_file *file)

@@ -22,6 +22,8 @@ struct found_file {
 	struct links gate; /* see gate.c */
 };
 
+/* Fails if the file needs a gate, and we could not let the process go on from there. */
+int file_check_rights(const struct found_file *file, const struct process *process);
 void file_detach(struct found_file *file);
 
 /* One runtime in the process. */
