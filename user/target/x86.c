@@ -120,7 +120,8 @@ static bool is_branch_or_nop(uint8_t opcode)
 	       opcode == 0xeb;
 }
 
-bool x86_is_emulated(const uint8_t *bytes, size_t size)
+/* Whether every supported kernel emulates the instruction at these bytes under a probe. */
+static bool is_emulated(const uint8_t *bytes, size_t size)
 {
 	if (!size)
 		return false;
@@ -168,7 +169,7 @@ enum trap_kind x86_trap_kind(const uint8_t *bytes, size_t size)
 {
 	static const uint8_t long_nop[] = {LONG_NOP};
 
-	if (x86_is_emulated(bytes, size))
+	if (is_emulated(bytes, size))
 		return TRAP_EMULATED;
 	if (size >= sizeof(long_nop) && !memcmp(bytes, long_nop, sizeof(long_nop)) &&
 	    x86_kernel_rewrites_long_nop())
@@ -222,7 +223,7 @@ uint64_t x86_slide(const struct listing *listing, size_t from, unsigned int keep
 
 		if (i > from && x86_is_jumped_to(listing, instruction->address))
 			break;
-		if (x86_is_emulated(instruction->bytes, instruction->size))
+		if (is_emulated(instruction->bytes, instruction->size))
 			return instruction->address;
 		if (changes_kept(instruction, keep) || is_branch(instruction) ||
 		    cs_insn_group(decoder(), instruction, CS_GRP_RET) ||
@@ -239,7 +240,7 @@ uint64_t x86_entry_site(const struct image *image, const struct symbol *function
 	uint64_t site;
 
 	if (!image_read(image, function->address, first, sizeof(first)) &&
-	    x86_is_emulated(first, sizeof(first)))
+	    is_emulated(first, sizeof(first)))
 		return function->address;
 	if (x86_decode(image, function, 0, &listing) || !listing.count)
 		return 0;

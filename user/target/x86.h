@@ -29,8 +29,6 @@ bool x86_is_jumped_to(const struct listing *listing, uint64_t address);
 /* The address that a rip-relative or absolute memory operand names, or 0. */
 uint64_t x86_memory_address(const cs_insn *instruction, const cs_x86_op *operand);
 
-/* Whether every supported kernel emulates the instruction at these bytes under a probe. */
-bool x86_is_emulated(const uint8_t *bytes, size_t size);
 /* Whether this kernel turns a probe on a 10-byte nop into a call, which is cheaper than a trap. */
 bool x86_kernel_rewrites_long_nop(void);
 /*
