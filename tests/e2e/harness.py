@@ -30,6 +30,10 @@ JDKS = ["jdk-debian", "jdk-17", "jdk-21", "jdk-25"]
 for variable in ("SUDO_UID", "SUDO_GID", "SUDO_USER"):
     os.environ.pop(variable, None)
 
+# Under nohup our children would ignore it too. A handler is not handed on.
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
+
 Word = Union[str, int, float, Path]
 Json = dict[str, Any]
 T = TypeVar("T")
