@@ -32,18 +32,27 @@ def node(*program: Word) -> Callable[..., list[Word]]:
     return lambda *flags: [runtime(NODE), *flags, *program]
 
 
-def time_accuracy(what: str, flag: str, tier: str, program: Sequence[Word]) -> Result:
-    stat = record([runtime(NODE), flag, *program])
+def time_errors(flag: str, tier: str, program: Sequence[Word]) -> dict[str, float]:
+    """In percent, for each phase with 1% of the time or more."""
+    stat = record([runtime(NODE), flag, "--no-concurrent-recompilation", *program])
     logged = {name: phase.time_ns for name, phase in v8_logs.phases(stat.stdout, "").items()
               if phase.parent}
-    errors = {name: 100 * abs(row(stat.target["phases"], tier=tier, phase=name)["time_ns"]["sum"]
-                              / time_ns - 1)
-              for name, time_ns in logged.items() if time_ns >= sum(logged.values()) / 100}
+    return {name: 100 * abs(row(stat.target["phases"], tier=tier, phase=name)["time_ns"]["sum"]
+                            / time_ns - 1)
+            for name, time_ns in logged.items() if time_ns >= sum(logged.values()) / 100}
+
+
+def time_accuracy(what: str, flag: str, tier: str, program: Sequence[Word]) -> Result:
+    """A thread that is preempted between two phases puts one run far off, so it takes three."""
+    runs = [time_errors(flag, tier, program) for _ in range(3)]
+    errors = {name: statistics.median(run[name] for run in runs)
+              for name in runs[0] if all(name in run for run in runs)}
     worst = max(errors, key=errors.__getitem__)
     return Result(f"{what}, time of a phase against `{flag}`", "% off at worst",
                   Estimate(errors[worst]), 10,
-                  note=f"the {len(errors)} phases with 1% of the time or more, in one run; the "
-                       f"worst is {worst} and the median {statistics.median(errors.values()):.1f}%")
+                  note=f"the {len(errors)} phases with 1% of the time or more, each as the median "
+                       f"of three runs; the worst is {worst}, and the median "
+                       f"{statistics.median(errors.values()):.1f}%")
 
 
 def results() -> Iterator[Result]:

@@ -109,14 +109,18 @@ def hook(runtime: Runtime, program: Program) -> Result:
 
 
 def own_cost(results: Sequence[Result]) -> Result:
-    """How far hits × cost is from each measured overhead that is known to within a fifth."""
-    errors = {result.what: 100 * abs(result.predicted / result.measured.value - 1)
-              for result in results
-              if result.predicted and result.measured.margin < result.measured.value / 5}
-    worst = max(errors, key=errors.__getitem__)
+    """How far hits × cost is from the measured overheads that are clear of the noise."""
+    def noise(result: Result) -> float:
+        return result.measured.margin / abs(result.measured.value)
+
+    def error(result: Result) -> float:
+        return abs((result.predicted or 0) / result.measured.value - 1)
+
+    clear = [result for result in results if noise(result) < 0.2] or [min(results, key=noise)]
+    worst = max(clear, key=error)
     return Result("the `cost` that it reports, against the measured one", "% off at worst",
-                  Estimate(errors[worst]), 30,
-                  note=f"of the {len(errors)} rows that are known to within a fifth: {worst}")
+                  Estimate(100 * error(worst), 100 * noise(worst)), 30,
+                  note=f"the worst of the {len(clear)} clearest rows: {worst.what}")
 
 
 def start(runtime: Runtime) -> Iterator[Result]:
