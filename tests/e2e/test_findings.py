@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 from dart import analyser, dartvm
-from harness import (BUILD, WORKLOADS, Process, Stat, each, jitsnoop, record, row, runtime, subject,
+from harness import (WORKLOADS, Process, Stat, each, jitsnoop, record, row, runtime, subject,
                      wait_until)
 from java import javac
+from toy import TOY, Waiting
 
 PROGRAMS = WORKLOADS / "findings"
 NODES = each(["node-debian", "node-24"])
@@ -49,6 +50,20 @@ def test_many_lazy_deopts_of_one_compile_are_a_storm_and_no_loop(name):
     assert "deopt-loop" not in kinds(stat)
 
 
+def test_deopts_while_we_are_suspended_are_no_storm():
+    with Waiting(TOY, "compiles=1200", "deopts=1", "rest_us=3500", "wait", "compile",
+                 "wait") as toy, Stat("-p", toy.pid) as stat:
+        os.kill(stat.pid, signal.SIGSTOP)
+        toy.send()
+        toy.wait_for("ready", 2)
+        os.kill(stat.pid, signal.SIGCONT)
+        stat.finish()
+    seconds = stat.target["timeline"]
+    assert len(seconds) >= 4 and "deopt-storm" not in kinds(stat)
+    assert [sum(second[key] for second in seconds) for key in ("deopts", "compile_ns")] == [
+        1200, stat.target["tiers"][0]["time_ns"]["sum"]]
+
+
 def test_slow_compile_and_memory_spike():
     stat = record([runtime("node-debian"), *OPTIMISE_WASM, PROGRAMS / "huge-wasm.js", 160])
     function = row(stat.target["functions"], tier="wasm-turbofan")
@@ -58,7 +73,7 @@ def test_slow_compile_and_memory_spike():
 
 
 def test_a_compile_that_gets_the_process_killed():
-    with Stat("-i", "0.1", "--", BUILD / "toy", f"bytes={200 << 20}", "hang") as stat:
+    with Stat("-i", "0.1", "--", TOY, f"bytes={200 << 20}", "hang") as stat:
         wait_until(lambda: stat.path.exists() and "slow-compile" in stat.path.read_text(), "it")
         pid = int(stat.stderr.split("(pid ")[1].split(")")[0])
         os.kill(pid, signal.SIGKILL)
@@ -76,7 +91,7 @@ def test_bailout(name):
 
 
 def test_queue_backlog():
-    stat = record([BUILD / "toy", "threads=12", "compiles=1", "queue_us=1500000"])
+    stat = record([TOY, "threads=12", "compiles=1", "queue_us=1500000"])
     assert "12 compiles in toy" in finding(stat, "queue-backlog")["message"]
 
 
@@ -103,7 +118,7 @@ def cpu_quota(percent):
 
 
 def test_throttled():
-    with cpu_quota(5) as procs, Process(BUILD / "toy", "spin_us=500", "wait", "compile") as toy:
+    with cpu_quota(5) as procs, Process(TOY, "spin_us=500", "wait", "compile") as toy:
         procs.write_text(str(toy.pid))
         with Stat("-p", toy.pid) as stat:
             toy.send()

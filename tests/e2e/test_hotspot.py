@@ -326,6 +326,7 @@ def test_stripped_libjvm_still_shows_compiles(tmp_path):
     assert target["signals"]["compiles"] == "on" and not target["phases"]
     for signal in "phases", "memory", "deopts":
         assert "stripped" in target["signals"][signal]
+    assert {second["deopts"] for second in target["timeline"]} == {None}
 
 
 @pytest.fixture(name="own_jdk")

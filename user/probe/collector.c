@@ -27,32 +27,61 @@ static const char *const lost_names[LOST_CAUSE_COUNT] = {
 	[LOST_FAILED_CHECK] = "failed_check",	  [LOST_THREAD_STATE] = "thread_state",
 };
 
-/* Puts what has ended since the last tick into the row of this second. */
+static uint64_t second_of(const struct collector *collector, uint64_t monotonic_ns)
+{
+	return (collector->start_real_ns + (monotonic_ns - collector->start_ns)) / NS_PER_SECOND;
+}
+
+static struct second_row *row_of_second(struct probed *target, uint64_t second)
+{
+	__typeof__(&target->figures.timeline) timeline = &target->figures.timeline;
+	struct second_row *row;
+
+	if (timeline->count && timeline->items[timeline->count - 1].second == second)
+		return &timeline->items[timeline->count - 1];
+	if (timeline->count == TIMELINE_LIMIT)
+		memmove(timeline->items, timeline->items + 1, --timeline->count * sizeof(*row));
+	row = ARRAY_ADD(timeline);
+	row->second = second;
+	row->deopts = instance_signal(target->instance, SIGNAL_DEOPTS) ? UNMEASURED : 0;
+	return row;
+}
+
+/* Gives a row its part of what is not yet on the timeline. */
+static void add_part(uint64_t *figure, uint64_t *ticked, uint64_t total, uint64_t parts)
+{
+	uint64_t part = (total - *ticked) / parts;
+
+	if (part)
+		figure_add(figure, part);
+	*ticked += part;
+}
+
+/*
+ * Puts what has ended since the last tick on the timeline. If we were suspended or blocked, each
+ * second since then gets an equal part: all in one, it would pass for a storm.
+ */
 static bool tick_target(struct probed *target, uint64_t now_ns)
 {
 	const struct collector *collector = target->watch->collector;
 	const struct target_state *state = target->state;
-	struct second_row totals = {(collector->start_real_ns + (now_ns - collector->start_ns)) /
-					    NS_PER_SECOND,
-				    state->compiles, state->compile_ns, state->deopts};
-	__typeof__(&target->figures.timeline) timeline = &target->figures.timeline;
+	struct second_row *ticked = &target->ticked;
+	struct second_row totals = {second_of(collector, now_ns), state->compiles,
+				    state->compile_ns, state->deopts};
+	uint64_t before = ticked->second ?: second_of(collector, target->began_ns);
 	bool fired = state->hits != target->hits_ticked;
-	struct second_row *row;
 
 	target->hits_ticked = state->hits;
-	if (totals.compiles == target->ticked.compiles && totals.deopts == target->ticked.deopts)
+	ticked->second = totals.second;
+	if (totals.compiles == ticked->compiles && totals.deopts == ticked->deopts)
 		return fired;
-	if (!timeline->count || timeline->items[timeline->count - 1].second != totals.second) {
-		if (timeline->count == TIMELINE_LIMIT)
-			memmove(timeline->items, timeline->items + 1,
-				--timeline->count * sizeof(*row));
-		ARRAY_ADD(timeline)->second = totals.second;
+	for (uint64_t parts = totals.second > before ? totals.second - before : 1; parts; parts--) {
+		struct second_row *row = row_of_second(target, totals.second + 1 - parts);
+
+		add_part(&row->compiles, &ticked->compiles, totals.compiles, parts);
+		add_part(&row->compile_ns, &ticked->compile_ns, totals.compile_ns, parts);
+		add_part(&row->deopts, &ticked->deopts, totals.deopts, parts);
 	}
-	row = &timeline->items[timeline->count - 1];
-	row->compiles += totals.compiles - target->ticked.compiles;
-	row->compile_ns += totals.compile_ns - target->ticked.compile_ns;
-	row->deopts += totals.deopts - target->ticked.deopts;
-	target->ticked = totals;
 	return true;
 }
 
