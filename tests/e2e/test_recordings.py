@@ -247,6 +247,9 @@ def test_a_missing_signal_is_no_change(text, tmp_path):
 def test_a_gate_with_nothing_to_compare_fails(text, tmp_path):
     old = json.loads(text)
     assert "no process" in diff(tmp_path, old, old | {"targets": []}, status=1).stderr
+    blind = old | {"targets": [{"comm": "a", "runtime": "b", "signals": {"compiles": "no probe"}}]}
+    for pair in (old, blind), (blind, old), (blind, blind):
+        assert "no probe" in diff(tmp_path, *pair, "--fail-over", "10", status=1).stderr
 
 
 @pytest.mark.full

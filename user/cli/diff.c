@@ -13,9 +13,15 @@ static int load(const char *path, struct snapshot **snapshot)
 {
 	int error = recording_load(&path, 1, snapshot);
 
-	if (!error && !(*snapshot)->targets.count)
+	if (error)
+		return error;
+	if (!(*snapshot)->targets.count)
 		return fail(-ENODATA, "nothing to compare: %s holds no process with a JIT", path);
-	return error;
+	ARRAY_FOR_EACH(target, &(*snapshot)->targets)
+		if (!target->signals[SIGNAL_COMPILES] || target->tiers.count)
+			return 0;
+	return fail(-ENODATA, "nothing to compare: compiles could not be seen in %s: %s", path,
+		    (*snapshot)->targets.items[0].signals[SIGNAL_COMPILES]);
 }
 
 static int write_diff(const struct options *options, const struct snapshot *before,
