@@ -15,7 +15,7 @@ static const struct command commands[] = {
 	{"stat", command_stat, "TARGET [-i SECS] [--format text|json] [-o FILE]",
 	 "a report, or a recording", ATTACHING "ifo", TEXT_OR_JSON, .attaches = true},
 	{"trace", command_trace, "TARGET -o FILE", "a timeline for Perfetto", ATTACHING "o",
-	 .attaches = true},
+	 1U << FORMAT_JSON, .attaches = true},
 	{"serve", command_serve, "TARGET [--listen HOST:PORT] [--budget PERCENT]",
 	 "metrics for Prometheus", ATTACHING "lbS", .attaches = true},
 	{"report", command_report, "FILE... [--format text|json|pprof] [-o FILE]",

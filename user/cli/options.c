@@ -90,15 +90,13 @@ static int parse_format(const struct command *command, const char *text, enum fo
 }
 
 /* Text in a file named run.json would be a recording lost. */
-static enum format format_by_name(const struct command *command, const char *path)
+static enum format format_by_name(const char *path)
 {
 	const char *ending = path ? strrchr(path, '.') : NULL;
 
-	if (command->formats >> FORMAT_JSON & 1 && ending &&
-	    parse_word(ending, (const char *[]){".json", ".jsonl", ".ndjson", NULL}) >= 0)
+	if (ending && parse_word(ending, (const char *[]){".json", ".jsonl", ".ndjson", NULL}) >= 0)
 		return FORMAT_JSON;
-	if (command->formats >> FORMAT_PPROF & 1 && ending &&
-	    (!strcasecmp(ending, ".pprof") || !fnmatch("*.pb.gz", path, FNM_CASEFOLD)))
+	if (ending && (!strcasecmp(ending, ".pprof") || !fnmatch("*.pb.gz", path, FNM_CASEFOLD)))
 		return FORMAT_PPROF;
 	return FORMAT_TEXT;
 }
@@ -156,6 +154,11 @@ static int check(const struct command *command, const struct options *options)
 		return fail(-EINVAL,
 			    "%s needs one target: -p PID, --cgroup PATH, --all or -- COMMAND",
 			    command->name);
+	if (options->format != FORMAT_TEXT && !(command->formats >> options->format & 1))
+		return fail(-EINVAL, "%s cannot write %s: %s", command->name, options->output,
+			    options->format == FORMAT_PPROF
+				    ? "`jitsnoop report` makes a profile, from a recording"
+				    : "it writes no JSON, so choose another name");
 	if (options->output && options->format != FORMAT_PPROF &&
 	    !fnmatch("*.gz", options->output, FNM_CASEFOLD))
 		return fail(-EINVAL,
@@ -242,6 +245,6 @@ int options_parse(int count, char **arguments, const struct command **command,
 	options->is_bare = count == 1;
 	error = parse_all(count - named, arguments + named, *command, named, options);
 	if (options->format == FORMAT_NOT_GIVEN)
-		options->format = format_by_name(*command, options->output);
+		options->format = format_by_name(options->output);
 	return error ?: check(*command, options);
 }
