@@ -81,6 +81,7 @@ def test_every_bucket_edge_survives_jq(text, tmp_path):
     (lambda text: gzip.compress(text.encode())[:-9], "cut short"),
     (lambda text: "Compiling took 1 s\n", "not a recording"),
     (lambda text: '{"traceEvents": []}', "not a recording"),
+    (lambda text: "23.4 million orders a second\n" + text, "stat -o FILE.json"),
     (lambda text: "[1]", "not a recording"),
     (lambda text: '{"a":' + "[" * 10**6, "not a recording"),
     (lambda text: text.encode("utf-16"), "UTF-16"),

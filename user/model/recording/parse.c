@@ -102,9 +102,10 @@ static void complain_of_type(struct parser *parser, const struct field *field)
 	complain(parser, "\"%s\" must be %s", field->key, field_expects(field));
 }
 
+/* With -o, since on standard output a launched command's own lines get mixed in. */
 static int not_a_recording(const char *why)
 {
-	return fail(-EINVAL, "not a recording: %s; make one with `jitsnoop stat --format json`",
+	return fail(-EINVAL, "not a recording: %s; make one with `jitsnoop stat -o FILE.json`",
 		    why);
 }
 
@@ -243,7 +244,7 @@ static void begin_snapshot(struct parser *parser, const struct token *token)
 		parser->error = token->type == TOKEN_LIST
 					? fail(-EINVAL, "not a recording, but a list; if it holds "
 							"recordings, `jq '.[]'` unpacks them")
-					: not_a_recording("it is JSON, but no object");
+					: not_a_recording("it does not start with a JSON object");
 		return;
 	}
 	parser->snapshot = must_alloc(sizeof(*parser->snapshot));
