@@ -112,7 +112,7 @@ static __always_inline void read_hook(struct pt_regs *registers, struct hit *hit
 		v8_code_done(hit, config, third, PT_REGS_SIXTH_ARG(registers));
 		break;
 	case V8_HOOK_ZONE_STATS_END:
-		read_zone_stats_end(hit, config, first);
+		read_zone_stats_end(hit, config, first + hit->arg);
 		break;
 	default:
 		if (hit->hook >= V8_HOOK_DEOPT)

@@ -30,7 +30,7 @@ enum v8_hook {
 	V8_HOOK_WASM_LEFT,
 	V8_HOOK_WASM_MODULE_FREED,
 	V8_HOOK_CODE_DONE,
-	V8_HOOK_ZONE_STATS_END,
+	V8_HOOK_ZONE_STATS_END, /* where it lies in `this` */
 
 	/* These concern the compile that the thread is working on. */
 	V8_HOOK_EXECUTE_END,

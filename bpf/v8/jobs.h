@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
  * The jobs of Maglev and Turbofan. A job is known by the ZoneStats inside it, whose destructor is
- * the one function that every job reaches, whatever its outcome.
+ * the one function that every job reaches, whatever its outcome. Maglev leaves that to a helper
+ * thread, by when the code may have been thrown away, so its installed jobs end at an earlier hook.
  *
  * A job keeps a timer for each stage, so a stage's end needs no trap: it is entered in arrears at
  * the next. Only the end of Execute has one, since that stage can be long enough to be watched.

@@ -95,6 +95,13 @@ def test_code_that_is_invalidated_between_calls_makes_a_loop(node):
     assert price["invalidation"] in finding["message"]
 
 
+@pytest.mark.parametrize("node", each(["node-24", "node-26", "node-conda-24", "node-conda-26"]))
+def test_code_that_is_thrown_away_before_its_job_is_freed_ends_a_cycle(node):
+    target, log = traced(node, "--allow-natives-syntax", FOLDER / "maglev_loop.js")
+    logged = len(re.findall(r"marking dependent code .*MAGLEV.* price>", log))
+    assert row(target["functions"], function="price", tier="maglev")["cycles"] == logged == 60
+
+
 @pytest.mark.parametrize("node", each(["node-debian", "node-24"]))
 @pytest.mark.parametrize("rounds", [1, 3])
 def test_deopts_of_several_workers_are_no_loop(node, rounds):

@@ -122,6 +122,8 @@ static int study_maglev(struct v8_build *build)
 	    !v8_find_zone(build, &facts, ORIGIN_ARG1, "job-zone", &job->zone))
 		v8_give_up(build, SIGNAL_MEMORY, "memory figures for maglev");
 	ARRAY_FREE(&facts.all);
+	v8_hook(build, MAGLEV_JOB_CONST "22RecordCompilationStatsE", KEEP_ARG(1), SITE_ESSENTIAL,
+		V8_HOOK_ZONE_STATS_END, job->zone_stats);
 	return study_jobs(build, MAGLEV_JOB, V8_MAGLEV);
 }
 
