@@ -243,6 +243,8 @@ static __always_inline void v8_deopt_hook(struct pt_regs *registers, struct hit 
 				     v8_broken_groups(hit->arg, second, third));
 	else if (hit->hook == V8_HOOK_CODE_MARKED)
 		v8_invalidate(hit, v8_pointer_at(this), V8_CAUSE_FIRST_REASON + (third & 0x7f));
+	else if (hit->hook == V8_HOOK_OBJECTS_CLEARED)
+		v8_invalidate(hit, v8_pointer_at(this), V8_CAUSE_WEAK_OBJECT);
 	else if (hit->hook == V8_HOOK_WASM_DEOPT)
 		v8_wasm_deopt(hit);
 	else

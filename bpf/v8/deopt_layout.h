@@ -50,6 +50,7 @@ enum v8_cause {
 	V8_CAUSE_UNKNOWN,
 	V8_CAUSE_EAGER_DEOPT,
 	V8_CAUSE_WASM_CALL_TARGET,    /* the only reason that WebAssembly has to deopt */
+	V8_CAUSE_WEAK_OBJECT,	      /* one that the code refers to has been collected */
 	V8_CAUSE_FIRST_GROUP = 0x20,  /* plus the number of a DependencyGroup's bit */
 	V8_CAUSE_FIRST_REASON = 0x40, /* plus a LazyDeoptimizeReason */
 };

@@ -42,6 +42,8 @@ def seen_deopts(target, log):
         reason, frames = deopt["reason"], deopt["frames"]
         if reason.startswith("dependent ") and "reason: code dependencies" in log:
             reason = "code dependencies"  # all that V8 says before Node 24
+        if "weak objects" in reason and "reason: weak objects" in log:
+            reason = "weak objects"
         if deopt["kind"] == "lazy":
             where = [frame["function"] for frame in frames]
         else:
@@ -93,6 +95,15 @@ def test_code_that_is_invalidated_between_calls_makes_a_loop(node):
     assert price["invalidation"] == "dependent prototype chain changed"
     finding = row(stat.recording["findings"], kind="deopt-loop", function="price")
     assert price["invalidation"] in finding["message"]
+
+
+@pytest.mark.parametrize("node", each(NODES))
+def test_code_that_the_garbage_collector_invalidates_makes_a_loop(node):
+    target, log = traced(node, "--allow-natives-syntax", "--expose-gc", FOLDER / "collected.js")
+    logged = len(re.findall(r"marking dependent code .* read>.* weak objects", log))
+    read = row(target["functions"], function="read", tier="turbofan")
+    assert read["cycles"] == logged == 12
+    assert read["invalidation"] == "embedded weak objects cleared"
 
 
 @pytest.mark.parametrize("node", each(["node-24", "node-26", "node-conda-24", "node-conda-26"]))

@@ -214,6 +214,14 @@ static void hook_invalidations(struct v8_build *build)
 	hook_lists(build, V8_DEPENDENT_CODE "25MarkCodeForDeoptimizationENS_4base", V8_MASK_SECOND);
 }
 
+/* The garbage collector marks code through no function of its own, but then wipes its pointers. */
+static void hook_collections(struct v8_build *build)
+{
+	v8_hook(build, V8_CLEAR_OBJECTS, KEEP_ARG(1), SITE_ESSENTIAL, V8_HOOK_OBJECTS_CLEARED, 0);
+	v8_hook(build, V8_CLEAR_OBJECTS_AND_HANDLES, KEEP_ARG(1), SITE_ESSENTIAL,
+		V8_HOOK_OBJECTS_CLEARED, 0);
+}
+
 int v8_deopt_study(struct v8_build *build)
 {
 	struct v8_deopt_layout *layout = &build->config.deopt;
@@ -224,6 +232,7 @@ int v8_deopt_study(struct v8_build *build)
 		return -ENOTSUP;
 	v8_hook(build, V8_WASM_DEOPT, 0, SITE_ESSENTIAL, V8_HOOK_WASM_DEOPT, 0);
 	hook_invalidations(build);
+	hook_collections(build);
 	return 0;
 }
 
@@ -233,6 +242,8 @@ const char *v8_cause_name(const struct v8_build *build, uint64_t cause, char *na
 		return "wrong call target in WebAssembly";
 	if (cause == V8_CAUSE_EAGER_DEOPT)
 		return "marked due to eager deopt";
+	if (cause == V8_CAUSE_WEAK_OBJECT)
+		return "embedded weak objects cleared";
 	if (cause - V8_CAUSE_FIRST_GROUP < COUNT_OF(group_names))
 		return group_names[cause - V8_CAUSE_FIRST_GROUP];
 	return name_table_get(&build->lazy_reasons, cause - V8_CAUSE_FIRST_REASON, name, size)
