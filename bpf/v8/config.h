@@ -45,6 +45,7 @@ enum v8_hook {
 	V8_HOOK_DEOPT, /* this and the rest concern code that is thrown away */
 	V8_HOOK_WASM_DEOPT,
 	V8_HOOK_CODE_MARKED,
+	V8_HOOK_CODE_DROPPED,
 	V8_HOOK_OBJECTS_CLEARED,
 	V8_HOOK_DEPENDENCY_BROKEN, /* enum v8_mask_place */
 };

@@ -163,6 +163,14 @@ VERIFIED_ONCE __u64 v8_site_id(struct hit *hit)
 	return id;
 }
 
+/* The debugger and others drop code too, and may pass none. */
+static __always_inline void v8_code_dropped(struct hit *hit, __u64 code)
+{
+	if (hit->own.deopt.may_drop && code)
+		v8_cause_note(hit, code, V8_CAUSE_EAGER_DEOPT);
+	hit->own.deopt.may_drop = false;
+}
+
 VERIFIED_ONCE int v8_deopt(struct hit *hit, struct reader_config *config, __u64 deoptimizer)
 {
 	const struct v8_deopt_layout *layout;
@@ -195,13 +203,14 @@ VERIFIED_ONCE int v8_deopt(struct hit *hit, struct reader_config *config, __u64 
 
 	meaning = own->site.reason == V8_NO_REASON ? V8_REASON_NONE
 						   : layout->reason_classes[(__u8)own->site.reason];
-	/* Kind 0 is eager. So is Node 18's kind "soft", which has a reason. */
+	/* Kind 0 is eager. */
 	own->site.is_lazy =
 		meaning == V8_REASON_NONE && v8_peek(NULL, deoptimizer + layout->kind, 1);
 	own->site.cause =
 		own->site.is_lazy ? v8_cause_note(hit, code, V8_CAUSE_UNKNOWN) : V8_CAUSE_UNKNOWN;
-	if (!own->site.is_lazy && meaning != V8_REASON_TIER_UP)
-		v8_cause_note(hit, code, V8_CAUSE_EAGER_DEOPT);
+	own->may_drop = !own->site.is_lazy && meaning != V8_REASON_TIER_UP;
+	if (!layout->sees_drops)
+		v8_code_dropped(hit, code);
 
 #pragma nounroll
 	for (int depth = 0; depth < V8_INLINING_LIMIT; depth++)
@@ -243,6 +252,8 @@ static __always_inline void v8_deopt_hook(struct pt_regs *registers, struct hit 
 				     v8_broken_groups(hit->arg, second, third));
 	else if (hit->hook == V8_HOOK_CODE_MARKED)
 		v8_invalidate(hit, v8_pointer_at(this), V8_CAUSE_FIRST_REASON + (third & 0x7f));
+	else if (hit->hook == V8_HOOK_CODE_DROPPED)
+		v8_code_dropped(hit, second);
 	else if (hit->hook == V8_HOOK_OBJECTS_CLEARED)
 		v8_invalidate(hit, v8_pointer_at(this), V8_CAUSE_WEAK_OBJECT);
 	else if (hit->hook == V8_HOOK_WASM_DEOPT)

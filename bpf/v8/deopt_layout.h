@@ -42,6 +42,7 @@ struct v8_deopt_layout {
 	__u16 function_index;
 	__u16 inlinings_index;
 
+	bool sees_drops; /* a hook tells whether an eager deopt invalidates its code */
 	__u8 reason_classes[V8_REASON_COUNT];
 };
 
@@ -82,6 +83,7 @@ struct v8_deopt_thread {
 	__u32 wanted; /* the exit's number, or the mask of groups */
 	__s32 position;
 	__s32 inlining;
+	bool may_drop; /* the last deopt was eager, and has not invalidated its code yet */
 };
 
 #endif

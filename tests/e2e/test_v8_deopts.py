@@ -21,7 +21,7 @@ def logged_deopts(log):
     causes = {}
     for line in DEOPT.finditer(log):
         if line["marked"]:
-            causes.setdefault(line["marked"], line["cause"])
+            causes[line["marked"]] = line["cause"]  # so an earlier eager deopt had kept the code
         elif line["kind"]:
             deopt, frames = line, []
         elif not line["end"]:
@@ -95,6 +95,14 @@ def test_code_that_is_invalidated_between_calls_makes_a_loop(node):
     assert price["invalidation"] == "dependent prototype chain changed"
     finding = row(stat.recording["findings"], kind="deopt-loop", function="price")
     assert price["invalidation"] in finding["message"]
+
+
+@pytest.mark.parametrize("node", each(NODES))
+def test_an_eager_deopt_that_keeps_its_code_is_not_blamed_later(node):
+    flags = ["--no-maglev"] if node.endswith(("24", "26")) else []
+    target, log = traced(node, "--allow-natives-syntax", *flags, FOLDER / "after_loop.js")
+    assert seen_deopts(target, log) == logged_deopts(log)
+    assert row(target["deopts"], kind="lazy")["reason"] == "dependent prototype chain changed"
 
 
 @pytest.mark.parametrize("node", each(NODES))

@@ -7,6 +7,7 @@
 #include "runtime/v8/derive.h"
 
 #define REASON_SIZE 128
+#define FIRST_TO_KEEP_OSR_CODE 11 /* the major version of V8 */
 
 /* By bit of a DependencyGroup, in the words that V8 has for them from Node 24 on. */
 static const char *const group_names[] = {
@@ -222,6 +223,18 @@ static void hook_collections(struct v8_build *build)
 		V8_HOOK_OBJECTS_CLEARED, 0);
 }
 
+/* Code for OSR outlives an eager deopt outside its loop, and can be invalidated by something else.
+ */
+static bool hook_drops(struct v8_build *build)
+{
+	const struct symbol *set_marked = symbols_find(&build->symbols, V8_SET_MARKED);
+
+	if (set_marked)
+		return any_calls(build, V8_DROP_CODE, set_marked);
+	return build->major >= FIRST_TO_KEEP_OSR_CODE &&
+	       !v8_hook(build, V8_DROP_CODE, KEEP_ARG(2), SITE_ESSENTIAL, V8_HOOK_CODE_DROPPED, 0);
+}
+
 int v8_deopt_study(struct v8_build *build)
 {
 	struct v8_deopt_layout *layout = &build->config.deopt;
@@ -233,6 +246,7 @@ int v8_deopt_study(struct v8_build *build)
 	v8_hook(build, V8_WASM_DEOPT, 0, SITE_ESSENTIAL, V8_HOOK_WASM_DEOPT, 0);
 	hook_invalidations(build);
 	hook_collections(build);
+	layout->sees_drops = hook_drops(build);
 	return 0;
 }
 
