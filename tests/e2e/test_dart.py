@@ -23,8 +23,16 @@ IN_STEP = "--no-background-compilation"
 COMPILE = re.compile(r"Compiling (osr )?(optimized )?function (\(background\))?: '(.*)' @ token")
 SIZE = re.compile(r"--> '(.*)' entry: \w+ size: (\d+)")
 PRIVATE_KEY = re.compile(r"@\d{7,}")
+EXTENSION = re.compile(r"_::_(get_|set_|init_)?([^|]+)\|")
 WARNING = re.compile(r"warning • .*")
 DEOPT = re.compile(r"Deoptimizing \(reason \d+ '(\w+)'\)")
+
+
+def plain(name):
+    """A logged name without private keys, and with an extension's member spelt like a class's."""
+    name = EXTENSION.sub(r"_::_\2_\1", PRIVATE_KEY.sub("", name))
+    name = re.sub(r"_::_(.+)_constructor#$", r"_::_\1_\1.", name).replace("constructor#", "")
+    return re.sub(r"_([gs]et)#", r"_\1_", name)
 
 
 def as_logged(function):
@@ -43,7 +51,7 @@ def unmatched(logged, rows):
     """Takes each row's compiles out of the logged (tier, name); returns what is left of both."""
     by_ending = defaultdict(list)
     for tier, name in logged:
-        name = PRIVATE_KEY.sub("", name)
+        name = plain(name)
         by_ending[tier, name[-1:]].append(name)
     left = []
     for each_row in sorted(rows, key=lambda one: -len(one["function"] or "")):
@@ -62,7 +70,7 @@ def check_compiles(target, log):
     compiles = COMPILE.findall(log)
     logged = [("optimized" if optimized else "unoptimized", name)
               for _, optimized, _, name in compiles]
-    queued = [PRIVATE_KEY.sub("", name) for _, _, background, name in compiles if background]
+    queued = [plain(name) for _, _, background, name in compiles if background]
     unlogged, unseen = unmatched(logged, target["functions"])
     assert not unlogged
     # The VM may exit in the middle of the last one. Closures cannot be told apart by name.
@@ -80,12 +88,12 @@ def check_code_sizes(target, log):
     """The log gives the installed code's size for an OSR compile, so those are left out."""
     osr_names = {name for osr, _, _, name in COMPILE.findall(log) if osr}
     endings = {as_logged(one["function"])[1] for one in target["functions"]
-               if any(PRIVATE_KEY.sub("", name).endswith(as_logged(one["function"])[1])
+               if any(plain(name).endswith(as_logged(one["function"])[1])
                       for name in osr_names)}
     ours = sum(one["code_bytes"] or 0 for one in target["functions"]
                if not as_logged(one["function"])[1].endswith(tuple(endings)))
     assert ours == sum(int(size) for name, size in SIZE.findall(log)
-                       if not PRIVATE_KEY.sub("", name).endswith(tuple(endings))) > 0
+                       if not plain(name).endswith(tuple(endings))) > 0
 
 
 def check_deopts(target, log):
@@ -171,6 +179,16 @@ def test_places_and_frames(name):
     outer = row(target["functions"], function="outer", tier="optimized")
     assert (outer["deopts"], outer["bailout"]) == (1, "too many deoptimizations")
     assert row(target["functions"], function="careful", tier="optimized")["bailout"] is None
+
+
+@every_dart
+def test_members_of_extensions_are_named_like_those_of_classes(name):
+    source = SOURCES / "extensions.dart"
+    stat = record([dartvm(name), *LOGS, IN_STEP, kernel(name, "extensions")])
+    check_compiles(stat.target, stat.stderr)
+    names = {one["function"] for one in stat.target["functions"]
+             if one["source"] == source.as_uri()}
+    assert names >= set(re.findall(r"// is: (.*)", source.read_text()))
 
 
 @every_dart

@@ -54,15 +54,35 @@ static void drop_private_keys(char *name)
 	*kept = '\0';
 }
 
+/*
+ * The VM has a member of an extension as a top-level function: `Ext|run`, `Ext|get#depth`,
+ * `Ext|constructor#empty`, and for a static field `init:Ext|cache`. This names it like a class's.
+ */
+static char *extension_member_name(const char *name, const char *bar)
+{
+	static const char constructor[] = "constructor#";
+	const char *colon = memchr(name, ':', bar - name);
+	const char *extension = colon ? colon + 1 : name, *member = bar + 1;
+	int length = (int)(bar - extension);
+
+	if (!strncmp(member, "get#", 4) || !strncmp(member, "set#", 4))
+		return must_format("%.*s.%.3s:%s", length, extension, member, member + 4);
+	if (!strncmp(member, constructor, strlen(constructor)))
+		member += strlen(constructor);
+	return must_format("%.*s.%.*s%s", length, extension, (int)(extension - name), name,
+			   *member ? member : "new");
+}
+
 /* As in Dart's stack traces: `run`, `Parser.next`, `Parser.new`, `Parser.empty`. */
 static char *function_name(const char *class, const char *name)
 {
 	size_t class_length = strlen(class);
+	const char *bar = strchr(name, '|');
 
 	if (!strcmp(name, "<anonymous closure>"))
 		return must_format("%s", "");
 	if (!*class || !strcmp(class, "::"))
-		return must_format("%s", name);
+		return bar ? extension_member_name(name, bar) : must_format("%s", name);
 	if (!strncmp(name, class, class_length) && name[class_length] == '.')
 		return must_format("%s%s", name, name[class_length + 1] ? "" : "new");
 	return must_format("%s.%s", class, name);
