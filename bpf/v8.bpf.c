@@ -87,6 +87,7 @@ static __always_inline void read_hook(struct pt_regs *registers, struct hit *hit
 			       v8_pointer_at(first + config->compile.sparkplug_function), 0);
 		break;
 	case V8_HOOK_JOB_PREPARE:
+		v8_isolate_runs(hit, second);
 		v8_job_begin(hit, config, hit->arg, first);
 		break;
 	case V8_HOOK_JOB_EXECUTE:

@@ -251,7 +251,8 @@ static __always_inline void v8_deopt_hook(struct pt_regs *registers, struct hit 
 		v8_dependency_broken(hit, v8_pointer_at(this),
 				     v8_broken_groups(hit->arg, second, third));
 	else if (hit->hook == V8_HOOK_CODE_MARKED)
-		v8_invalidate(hit, v8_pointer_at(this), V8_CAUSE_FIRST_REASON + (third & 0x7f));
+		v8_code_marked(hit, v8_pointer_at(this), second,
+			       V8_CAUSE_FIRST_REASON + (third & 0x7f));
 	else if (hit->hook == V8_HOOK_CODE_DROPPED)
 		v8_code_dropped(hit, second);
 	else if (hit->hook == V8_HOOK_OBJECTS_CLEARED)

@@ -78,7 +78,8 @@ struct v8_deopt_message {
 
 struct v8_deopt_thread {
 	struct v8_deopt_message site;
-	__u64 cursor; /* in the relocations, or in a list of dependent code */
+	__u64 isolate; /* the last that this thread was seen to run */
+	__u64 cursor;  /* in the relocations, or in a list of dependent code */
 	__u64 end;
 	__u32 wanted; /* the exit's number, or the mask of groups */
 	__s32 position;

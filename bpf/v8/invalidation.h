@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
  * Remembers why code was invalidated. V8 gives a lazy deopt no reason: it only happens because a
- * call returns into such code, on the thread that invalidated it.
+ * call returns into such code. Causes and functions are kept by the thread that runs the isolate.
  */
 #ifndef JITSNOOP_V8_INVALIDATION_H
 #define JITSNOOP_V8_INVALIDATION_H
@@ -72,6 +72,44 @@ VERIFIED_ONCE int v8_invalidate(struct hit *hit, __u64 code, __u32 cause)
 	if (function)
 		function_invalidate(hit, v8_code_tier(&config->deopt, code), function,
 				    V8_FIRST_CAUSE_ID + (__u8)cause);
+	return 0;
+}
+
+/* The thread of each isolate that has optimised code. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 1024);
+	__type(key, __u64);
+	__type(value, __u32);
+} v8_isolates SEC(".maps");
+
+static __always_inline void v8_isolate_runs(struct hit *hit, __u64 isolate)
+{
+	__u64 key;
+
+	if (isolate == hit->own.deopt.isolate)
+		return;
+	hit->own.deopt.isolate = isolate;
+	key = table_key(hit->target, 0, isolate);
+	bpf_map_update_elem(&v8_isolates, &key, &hit->tid, BPF_ANY);
+}
+
+/* Node 26's garbage collector marks code on whichever thread is free. */
+VERIFIED_ONCE int v8_code_marked(struct hit *hit, __u64 code, __u64 isolate, __u32 cause)
+{
+	__u32 tid, *owner = NULL;
+	__u64 key;
+
+	if (!hit)
+		return 0;
+	tid = hit->tid;
+	key = table_key(hit->target, 0, isolate);
+	if (isolate != hit->own.deopt.isolate)
+		owner = bpf_map_lookup_elem(&v8_isolates, &key);
+	if (owner)
+		hit->tid = *owner;
+	v8_invalidate(hit, code, cause);
+	hit->tid = tid;
 	return 0;
 }
 

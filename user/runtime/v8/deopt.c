@@ -198,8 +198,8 @@ static void hook_invalidations(struct v8_build *build)
 	if (set_marked &&
 	    !name_table_find(&build->lazy_reasons, build->image,
 			     symbols_find(&build->symbols, V8_REASON_TO_STRING "20Lazy"))) {
-		v8_hook(build, V8_SET_MARKED, KEEP_ARG(1) | KEEP_ARG(3), SITE_ESSENTIAL,
-			V8_HOOK_CODE_MARKED, 0);
+		v8_hook(build, V8_SET_MARKED, KEEP_ARG(1) | KEEP_ARG(2) | KEEP_ARG(3),
+			SITE_ESSENTIAL, V8_HOOK_CODE_MARKED, 0);
 		/* Unless the compiler has inlined it there, it sees broken dependencies too. */
 		if (any_calls(build, V8_DEPENDENT_CODE "25MarkCodeForDeoptimizationE",
 			      set_marked) ||
@@ -215,9 +215,13 @@ static void hook_invalidations(struct v8_build *build)
 	hook_lists(build, V8_DEPENDENT_CODE "25MarkCodeForDeoptimizationENS_4base", V8_MASK_SECOND);
 }
 
-/* The garbage collector marks code through no function of its own, but then wipes its pointers. */
+/* Where the garbage collector marks code without a call, it then calls to wipe its pointers. */
 static void hook_collections(struct v8_build *build)
 {
+	const struct symbol *set_marked = symbols_find(&build->symbols, V8_SET_MARKED);
+
+	if (set_marked && any_calls(build, V8_COLLECTOR_MARKS, set_marked))
+		return;
 	v8_hook(build, V8_CLEAR_OBJECTS, KEEP_ARG(1), SITE_ESSENTIAL, V8_HOOK_OBJECTS_CLEARED, 0);
 	v8_hook(build, V8_CLEAR_OBJECTS_AND_HANDLES, KEEP_ARG(1), SITE_ESSENTIAL,
 		V8_HOOK_OBJECTS_CLEARED, 0);

@@ -14,12 +14,13 @@
 #define V8_DEPENDENT_CODE V8_INTERNAL "13DependentCode"
 #define V8_SET_MARKED V8_INTERNAL "4Code26SetMarkedForDeoptimizationEPNS0_7IsolateENS0_20Lazy"
 #define V8_DROP_CODE V8_INTERNAL "11Deoptimizer18DeoptimizeFunctionE"
+#define V8_COLLECTOR_MARKS V8_INTERNAL "20MarkCompactCollector34MarkDependentCodeForDeoptimizationE"
 #define V8_CLEAR_OBJECTS V8_INTERNAL "4Code20ClearEmbeddedObjectsE"
 #define V8_CLEAR_OBJECTS_AND_HANDLES V8_INTERNAL "4Code40ClearEmbeddedObjectsAndJSDispatchHandlesE"
 #define V8_DEOPT_SYMBOLS                                                                           \
 	V8_DEOPTIMIZER, V8_MATERIALIZE, V8_WASM_DEOPT, V8_ATTACHED_KINDS, V8_RELOCATIONS,          \
 		V8_REASON_TO_STRING, V8_DEPENDENT_CODE, V8_SET_MARKED, V8_CLEAR_OBJECTS,           \
-		V8_CLEAR_OBJECTS_AND_HANDLES, V8_DROP_CODE
+		V8_CLEAR_OBJECTS_AND_HANDLES, V8_DROP_CODE, V8_COLLECTOR_MARKS
 
 /* Fills in config.deopt and adds the sites. It needs config.heap. */
 int v8_deopt_study(struct v8_build *build);

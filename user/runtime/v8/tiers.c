@@ -88,7 +88,7 @@ static int study_jobs(struct v8_build *build, const char *job_class, enum v8_tie
 	for (int stage = 0; stage < V8_STAGE_COUNT && !error; stage++) {
 		char *function = must_format("%s%s", job_class, stages[stage]);
 
-		error = v8_hook(build, function, KEEP_ARG(1), SITE_ESSENTIAL,
+		error = v8_hook(build, function, KEEP_ARG(1) | KEEP_ARG(2), SITE_ESSENTIAL,
 				V8_HOOK_JOB_PREPARE + stage, tier);
 		free(function);
 	}
