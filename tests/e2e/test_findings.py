@@ -2,6 +2,7 @@
 import contextlib
 import os
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -62,6 +63,18 @@ def test_deopts_while_we_are_suspended_are_no_storm():
     assert len(seconds) >= 4 and "deopt-storm" not in kinds(stat)
     assert [sum(second[key] for second in seconds) for key in ("deopts", "compile_ns")] == [
         1200, stat.target["tiers"][0]["time_ns"]["sum"]]
+
+
+def test_a_compile_that_is_cut_off_while_we_are_suspended_is_not_slow():
+    with Waiting(TOY, "wait", "hang") as toy, Stat("-p", toy.pid) as stat:
+        os.kill(stat.pid, signal.SIGSTOP)
+        toy.send()
+        toy.wait_for("hanging")
+        toy.stop(signal.SIGKILL)
+        time.sleep(2.5)
+        assert stat.stop(signal.SIGCONT) == 0
+    assert row(stat.target["in_flight"], function="stuck")["elapsed_ns"] < 0.5e9
+    assert not kinds(stat)
 
 
 def test_slow_compile_and_memory_spike():

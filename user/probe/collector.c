@@ -162,7 +162,7 @@ static void retire(struct probed *target)
 	    !target->figures.probe_hits)
 		return;
 	if (!collector->stopped_ns)
-		records_add_unfinished(target, target->watch->ended_ns);
+		records_add_unfinished(target);
 	for (int cause = 0; cause < LOST_CAUSE_COUNT; cause++)
 		collector->lost[cause] += target->state->lost[cause];
 	collector->past_hits += target->figures.probe_hits;
@@ -356,6 +356,7 @@ void collector_stop(struct collector *collector)
 	FOR_EACH_TARGET(target, collector)
 		__atomic_store_n(&target->state->id, 0, __ATOMIC_RELEASE);
 	HASH_ITER(hh, collector->watches, watch, next) {
+		watch_note_alive(watch);
 		if (process_has_exited(watch->survey.process))
 			watch_end(watch);
 		else
@@ -364,7 +365,7 @@ void collector_stop(struct collector *collector)
 	collector->stopped_ns = clock_ns(CLOCK_MONOTONIC);
 	tables_read_in_flight(collector);
 	FOR_EACH_TARGET(target, collector)
-		records_add_unfinished(target, target->watch->ended_ns ?: collector->stopped_ns);
+		records_add_unfinished(target);
 }
 
 void collector_free(struct collector *collector)

@@ -83,8 +83,10 @@ static void deliver(struct probed *target, const struct timeline_event *record, 
 	listener->on_event(listener->context, &event);
 }
 
-void records_add_unfinished(struct probed *target, uint64_t now_ns)
+void records_add_unfinished(struct probed *target)
 {
+	uint64_t now_ns = target->watch->alive_ns;
+
 	if (!target->watch->collector->setup.listener.on_event)
 		return;
 	ARRAY_FOR_EACH(sighting, &target->sightings.all) {

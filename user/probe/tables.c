@@ -223,13 +223,6 @@ void tables_read(struct collector *collector)
 			finish_rows(target);
 }
 
-/* The time up to which a target's compiles can have run. */
-static uint64_t last_moment(const struct probed *target)
-{
-	return target->watch->ended_ns ?: target->watch->collector->stopped_ns
-						  ?: clock_ns(CLOCK_MONOTONIC);
-}
-
 static bool copy_in_flight(void *collector, const void *entry)
 {
 	const struct compile *compile = entry;
@@ -245,7 +238,7 @@ static struct sighting sighting_of(const struct probed *target, const struct com
 	uint32_t depth = compile->depth < MAX_PHASE_DEPTH ? compile->depth : MAX_PHASE_DEPTH;
 	bool knows_phase = depth && compile->epoch == target->state->epoch;
 	uint64_t phase = knows_phase ? compile->stack[depth - 1].phase : 0;
-	uint64_t now_ns = last_moment(target);
+	uint64_t now_ns = target->watch->alive_ns;
 	bool working = compile->resumed_ns && compile->resumed_ns < now_ns;
 
 	return (struct sighting){
@@ -292,12 +285,13 @@ static void sight(struct probed *target)
 	bool readable = !target->watch->ended_ns && !instance->problem &&
 			!process_memory_is_gone(instance->subject.process);
 
+	watch_note_alive(target->watch);
 	ARRAY_FOR_EACH(compile, &target->compiles)
 		*ARRAY_ADD(&now.all) = sighting_of(target, compile);
 	if (readable && instance->runtime->inspect) {
 		instance->runtime->inspect(&instance->subject, &now);
-		target->sighted_ns = last_moment(target);
-	} else if (last_moment(target) - target->sighted_ns < SIGHTING_LIFE_NS) {
+		target->sighted_ns = target->watch->alive_ns;
+	} else if (target->watch->alive_ns - target->sighted_ns < SIGHTING_LIFE_NS) {
 		recall(&now, &target->sightings);
 	}
 	ARRAY_FREE(&target->sightings.all);

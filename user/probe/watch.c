@@ -7,6 +7,8 @@
 #include "target/cgroup.h"
 #include "target/system.h"
 
+#define ABSENCE_NS (2 * NS_PER_SECOND) /* several ticks */
+
 struct watch *watch_find(struct collector *collector, pid_t pid)
 {
 	struct watch *watch;
@@ -135,6 +137,7 @@ int watch_open(struct collector *collector, pid_t pid, struct watch **result)
 	*result = watch = must_alloc(sizeof(*watch));
 	watch->pid = pid;
 	watch->collector = collector;
+	watch->alive_ns = clock_ns(CLOCK_MONOTONIC);
 	watch->survey.process = process;
 	watch->survey.detail = collector->setup.detail;
 	watch->survey.name_limit = 2 * (size_t)collector->setup.max_functions + DEOPT_SITE_LIMIT;
@@ -145,10 +148,21 @@ int watch_open(struct collector *collector, pid_t pid, struct watch **result)
 	return collector->stopped_ns ? 0 : attach_new(watch);
 }
 
+void watch_note_alive(struct watch *watch)
+{
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
+	if (watch->ended_ns || watch->collector->stopped_ns)
+		return;
+	if (now_ns - watch->alive_ns < ABSENCE_NS || !process_memory_is_gone(watch->survey.process))
+		watch->alive_ns = now_ns;
+}
+
 void watch_end(struct watch *watch)
 {
 	struct collector *collector = watch->collector;
 
+	watch_note_alive(watch);
 	HASH_DEL(collector->watches, watch);
 	event_free(watch->exit_event);
 	if (!collector->stopped_ns)
@@ -184,6 +198,7 @@ void watch_poll(struct watch *watch, bool look_for_libraries)
 	struct collector *collector = watch->collector;
 	pid_t pid = watch->pid;
 
+	watch_note_alive(watch);
 	if (watch->polled && process_memory_is_gone(watch->survey.process)) {
 		struct process *next;
 

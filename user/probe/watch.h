@@ -43,6 +43,7 @@ struct watch {
 	bool polled;	     /* nothing tells us of its exec and its new libraries */
 	bool waiting;	     /* for a module to be ready */
 	uint64_t ended_ns;   /* 0 while it runs */
+	uint64_t alive_ns;   /* up to when its compiles count as running */
 	uint64_t scanned_at_cpu_ns;
 	uint64_t expires_ns; /* unless it has a runtime by then; 0: never */
 	unsigned int loader_calls;
@@ -102,6 +103,8 @@ int watch_rescan(struct watch *watch);
 /* The process has exited or run exec. Its figures are taken, and it is freed, at the next tick. */
 void watch_end(struct watch *watch);
 void watch_free(struct watch *watch);
+/* Moves alive_ns to now, unless it has ended unseen, while we were suspended or blocked. */
+void watch_note_alive(struct watch *watch);
 /* Notices what no event tells. */
 void watch_poll(struct watch *watch, bool look_for_libraries);
 /* NULL if the id is not that of a present target. */
@@ -142,7 +145,7 @@ int records_open(struct collector *collector);
 void records_set_wake_mark(struct collector *collector);
 void records_drain(struct collector *collector);
 /* Puts the compiles that are still at work on the timeline. */
-void records_add_unfinished(struct probed *target, uint64_t now_ns);
+void records_add_unfinished(struct probed *target);
 /* Never NULL for an id that is not 0. */
 const char *target_text(struct probed *target, enum name_kind kind, uint64_t id);
 const struct place *target_function(struct probed *target, uint64_t id);
