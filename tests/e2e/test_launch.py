@@ -1,6 +1,7 @@
 """`-- COMMAND`: nothing is missed in it or its children, and it behaves as it does alone."""
 import fcntl
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -31,7 +32,10 @@ def command_pid(stat):
       "threading.Thread(target=subprocess.run, args=[sys.argv[1:]]).start()", TOY], 100),
 ], ids=["threads", "fork", "fork-exec", "exec", "dlopen", "fork-dlopen", "main-left",
         "main-long-gone", "exec-by-thread", "shell", "spawned-by-thread"])
-def test_counts_from_the_first_compile(command, total):
+def test_counts_from_the_first_compile(command, total, tmp_path):
+    if command[:2] == [BARE_TOY, "leave-main"]:
+        # Once the main thread is gone, any collector that leaves the loader takes our probe along.
+        command = [shutil.copy("/lib64/ld-linux-x86-64.so.2", tmp_path), *command]
     stat = record(command)
     assert seen_compiles(stat.recording) == printed_compiles(stat.stdout)
     assert seen_compiles(stat.recording).total() == total
