@@ -5,8 +5,11 @@
  * From Linux 6.13 a uprobe program with a frame of 64 bytes or more runs on a per-CPU stack,
  * although it can be preempted: two threads then overwrite each other's locals, and the host may
  * panic. The verifier keeps the thread's own stack for a program that contains a tail call, so
- * each contains one, into an empty array and never taken. That is the verifier's rule and no
- * promise, so user/probe/program.c looks at the machine code before it attaches anything.
+ * each contains one. That is the verifier's rule and no promise, so user/probe/program.c looks at
+ * the machine code before it attaches anything.
+ *
+ * The programs may sleep (see bpf/target.h), and before Linux 6.19 such a one cannot have the map
+ * that a tail call needs. So the call is dead code, which the verifier notes and never checks.
  */
 #ifndef JITSNOOP_GUARD_H
 #define JITSNOOP_GUARD_H
@@ -18,19 +21,14 @@
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
-	__uint(max_entries, 1);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(__u32));
-} stack_guard SEC(".maps");
+#define DEAD_TAIL_CALL()                                                                           \
+	asm volatile("r1 = 0; if r1 == 0 goto +1; call %0" : : "i"(BPF_FUNC_tail_call) : "r1")
 
 #define GUARDED_UPROBE(name, registers)                                                            \
 	static __always_inline void name##_body(struct pt_regs *(registers));                      \
-	SEC("uprobe") int name(struct pt_regs *context)                                            \
+	SEC("uprobe.s") int name(struct pt_regs *context)                                          \
 	{                                                                                          \
-		if (!PT_REGS_IP(context))                                                          \
-			bpf_tail_call(context, &stack_guard, 0);                                   \
+		DEAD_TAIL_CALL();                                                                  \
 		name##_body(context);                                                              \
 		return 0;                                                                          \
 	}                                                                                          \

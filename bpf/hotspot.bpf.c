@@ -42,7 +42,7 @@ VERIFIED_ONCE int on_compile_begin(struct hit *hit, __u64 address)
 			    method_announce(hit, task.method, METHOD_ENTRY));
 }
 
-/* The id of a reason. A constant may be on an untouched page, so the module reads it. */
+/* The id of a reason. The module reads a constant from the file. */
 VERIFIED_ONCE __u64 reason_announce(struct hit *hit, __u64 address)
 {
 	struct reader_config *config = hit ? hit_config(hit) : NULL;
@@ -55,7 +55,7 @@ VERIFIED_ONCE __u64 reason_announce(struct hit *hit, __u64 address)
 		return address - config->bias;
 	words = (__u64 *)hit->message.data;
 	__builtin_memset(words, 0, REASON_WORDS * sizeof(*words));
-	size = bpf_probe_read_user_str(words, REASON_WORDS * sizeof(*words), (const void *)address);
+	size = target_read_text(words, REASON_WORDS * sizeof(*words), address);
 	if (size <= 1 || hit->message.data[0] < ' ' || hit->message.data[0] > '~') {
 		hit_lost(hit, LOST_FAILED_CHECK);
 		return 0;

@@ -11,6 +11,7 @@
 
 #include "bpf/guard.h"
 #include "bpf/maps.h"
+#include "bpf/target.h"
 
 /* It lives and dies with its thread: a preempted program shares its CPU, but never this. */
 struct hit {
@@ -74,7 +75,7 @@ VERIFIED_ONCE int thread_enter(struct hit *hit, __u32 target_id)
 	    ids.tgid != target->tgid)
 		return false;
 	if (hit->target != target_id)
-		bpf_probe_read_user(&hit->own, sizeof(hit->own), NULL); /* fails, and so zeroes */
+		zero_fill(&hit->own, sizeof(hit->own));
 	hit->target = target_id;
 	hit->tid = ids.pid;
 	hit->epoch = target->epoch;

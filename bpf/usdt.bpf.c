@@ -29,9 +29,9 @@ struct reader_thread {
 /* The tier and the function of the latest compile, by the function's name and source. */
 SHARED_MAP(owners, BPF_MAP_TYPE_HASH, __u64, struct entry_name);
 
-static __always_inline bool read_target(const struct hit *hit, void *to, __u64 size, __u64 address)
+static __always_inline bool read_counted(const struct hit *hit, void *to, __u64 size, __u64 address)
 {
-	if (!bpf_probe_read_user(to, size, (const void *)address))
+	if (target_read(to, size, address))
 		return true;
 	hit_lost(hit, LOST_UNREADABLE);
 	return false;
@@ -40,7 +40,7 @@ static __always_inline bool read_target(const struct hit *hit, void *to, __u64 s
 /* Its size with the NUL, or 0. A null pointer is an empty text. */
 static __always_inline __u64 read_text(const struct hit *hit, char *to, __u32 room, __u64 address)
 {
-	long size = address ? bpf_probe_read_user_str(to, room, (const void *)address) : 0;
+	long size = address ? target_read_text(to, room, address) : 0;
 
 	/* Linux 6.1 also returns 0 for an empty text. */
 	if (!size) {
@@ -120,7 +120,7 @@ static __always_inline bool head_read(struct hit *hit, __u64 record)
 {
 	struct jitsnoop_priv_head *head = &hit->own.head;
 
-	if (!read_target(hit, head, sizeof(*head), record))
+	if (!read_counted(hit, head, sizeof(*head), record))
 		return false;
 	if (head->magic == JITSNOOP_PRIV_MAGIC && head->tier && head->function &&
 	    head->phase_count <= JITSNOOP_PRIV_PHASES && head->tag_count <= JITSNOOP_PRIV_TAGS &&
@@ -149,7 +149,7 @@ static __always_inline bool list_read(const struct hit *hit, void *to, __u64 roo
 	if (!size)
 		return false;
 	barrier_var(size); /* or the verifier sees a test of `size - 1` */
-	return size <= room && read_target(hit, to, size, address);
+	return size <= room && read_counted(hit, to, size, address);
 }
 
 /* Copies the first `count` items of one of the record's lists to the same list of ours. */
@@ -392,7 +392,7 @@ VERIFIED_ONCE int frame_send(struct hit *hit, __u64 site, __u64 index, __u64 fra
 	__u64 from = index == JITSNOOP_MAX_FRAMES - 1 ? count - 1 : index;
 	struct frame frame;
 
-	return hit && read_target(hit, &frame, sizeof(frame), frames + from * sizeof(frame)) &&
+	return hit && read_counted(hit, &frame, sizeof(frame), frames + from * sizeof(frame)) &&
 	       place_send(hit, USDT_FRAME_ID(site, index), &frame);
 }
 
@@ -421,7 +421,7 @@ VERIFIED_ONCE int on_deopt(struct hit *hit, __u64 record, __u64 reason, __u64 fr
 	struct jitsnoop_priv_deopt deopt;
 	struct entry_name code;
 
-	if (!hit || !read_target(hit, &deopt, sizeof(deopt), record))
+	if (!hit || !read_counted(hit, &deopt, sizeof(deopt), record))
 		return 0;
 	if (deopt.magic != JITSNOOP_PRIV_MAGIC || !deopt.site) {
 		hit_lost(hit, LOST_FAILED_CHECK);

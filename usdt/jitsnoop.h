@@ -334,7 +334,6 @@ static inline uint64_t jitsnoop_priv_hash(uint64_t hash, const char *text, size_
 	return jitsnoop_priv_mix(hash, word) | 1;
 }
 
-/* Reading the text also brings its pages in, which a probe cannot do. */
 JITSNOOP_PRIV_OUTLINE uint64_t jitsnoop_priv_id(uint64_t hash, const char *text)
 {
 	return jitsnoop_priv_hash(hash, text, text ? strlen(text) : 0);
@@ -400,7 +399,6 @@ JITSNOOP_PRIV_OUTLINE void jitsnoop_priv_begin(struct jitsnoop_compile *c, const
 	uint64_t position = jitsnoop_priv_position(line);
 
 	JITSNOOP_PRIV_DETAIL_SITES();
-	/* All of the head, since a probe cannot read a page that was never touched. */
 	memset(&c->head, 0, sizeof(c->head));
 	memset(c->size_slot, 0, sizeof(c->size_slot));
 	c->text_used = 0;

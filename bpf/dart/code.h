@@ -13,7 +13,7 @@ static __always_inline void code_begin(struct hit *hit, __u64 graph_compiler)
 {
 	struct emitted *emitted = &hit->own.emitted;
 
-	bpf_probe_read_user(emitted, sizeof(*emitted), NULL); /* fails, and so zeroes */
+	zero_fill(emitted, sizeof(*emitted));
 	emitted->compile = hit->own.compile;
 	emitted->graph_compiler = graph_compiler;
 }

@@ -134,9 +134,8 @@ struct dart_string {
 	__u64 length; /* a Smi, and so doubled */
 };
 
-/* A string of the heap. One on a page that BPF cannot fault in is left for the module to read. */
+/* A string of the heap. */
 struct dart_text {
-	__u64 object;
 	__u16 size;
 	__u8 wide;
 	__u8 copied;

@@ -13,7 +13,7 @@ static __always_inline __u64 read_sized(__u64 address, __u32 size)
 {
 	__u64 value = 0;
 
-	bpf_probe_read_user(&value, size, (const void *)address);
+	target_read(&value, size, address);
 	return value;
 }
 
@@ -78,8 +78,8 @@ VERIFIED_ONCE int text_append(struct hit *hit, const struct reader_config *confi
 		return -1;
 	names = (struct dart_names *)hit->message.data;
 	text = &names->texts[slot];
-	*text = (struct dart_text){.object = string};
-	if (bpf_probe_read_user(&head, sizeof(head), (const void *)(string + DART_HEADER)))
+	*text = (struct dart_text){};
+	if (!target_read(&head, sizeof(head), string + DART_HEADER))
 		return (int)used;
 	found = (__s32)(head.header >> config->class_id_shift);
 	if (found != config->one_byte_string_cid && found != config->two_byte_string_cid)
@@ -88,8 +88,7 @@ VERIFIED_ONCE int text_append(struct hit *hit, const struct reader_config *confi
 	size = head.length >> 1 << text->wide;
 	if (size > DART_TEXT_LIMIT)
 		size = DART_TEXT_LIMIT;
-	if (bpf_probe_read_user(names->bytes + used, size,
-				(const void *)(string + DART_HEADER + sizeof(head))))
+	if (!target_read(names->bytes + used, size, string + DART_HEADER + sizeof(head)))
 		return (int)used;
 	text->size = size;
 	text->copied = true;
@@ -146,7 +145,7 @@ VERIFIED_ONCE int position_find(const struct reader_config *config, __u64 script
 	search.count = word_at(table, config->typed_data_length) >> 1; /* a Smi */
 	search.starts = word_at(table, config->typed_data_data);
 	if (search.count < 2 || search.count > LINE_LIMIT ||
-	    bpf_probe_read_user(&first, sizeof(first), (const void *)search.starts) || (__u16)first)
+	    !target_read(&first, sizeof(first), search.starts) || (__u16)first)
 		return 0;
 	/* The starts rise from 0, so their first four bytes tell how wide each is. */
 	search.width = first ? sizeof(__u16) : sizeof(__u32);
@@ -188,7 +187,7 @@ VERIFIED_ONCE int home_find(struct hit *hit, const struct reader_config *config,
 	return class_check(hit, found, config->class_cid, DART_PART_NAMES);
 }
 
-/* A symbol's hash is in its header. One that cannot be read is in a snapshot, and never moves. */
+/* A symbol's hash is in its header. A string that has none is known by its address. */
 static __always_inline __u64 symbol_key(__u64 string)
 {
 	__u32 hash = string ? int_at(string, DART_HEADER + offsetof(struct dart_string, hash)) : 0;

@@ -52,8 +52,7 @@ static __always_inline void on_code_begin(struct hit *hit, const struct reader_c
 
 	if (!compile || !compile_has_phases(hit, compile))
 		return;
-	bpf_probe_read_user(&hit->own.tallies, sizeof(hit->own.tallies),
-			    NULL); /* fails, and so zeroes */
+	zero_fill(&hit->own.tallies, sizeof(hit->own.tallies));
 	hit->own.tag = 0;
 	hit->own.tagged_from = 0;
 	hit->own.section = output + config->layout.section;

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
  * Reads a CompileTask and a Method. The reader does so at the hit, while they surely exist. The
- * module does so for compiles that no probe saw, and where a page of the class data archive has
- * not been touched yet, which BPF cannot read.
+ * module does so for compiles that no probe saw.
  */
 #ifndef JITSNOOP_HOTSPOT_METHOD_H
 #define JITSNOOP_HOTSPOT_METHOD_H
@@ -13,7 +12,7 @@
 
 #ifdef __bpf__
 #define vm_copy(process, buffer, size, address)                                                    \
-	((void)(process), !bpf_probe_read_user(buffer, size, (const void *)(address)))
+	((void)(process), target_read(buffer, size, address))
 #else
 #include "target/process.h"
 #define vm_copy(process, buffer, size, address) (!process_read(process, address, buffer, size))
@@ -74,7 +73,7 @@ VM_INLINE __u64 pool_symbol(const struct process *process, const struct hotspot_
 
 /*
  * The random number that a Symbol gets when it is made, plus 1. It is 0 for one that is never
- * freed, such as those of the class data archive, which may be out of reach.
+ * freed, such as those of the class data archive.
  */
 VM_INLINE __u64 symbol_stamp(const struct process *process, const struct hotspot_layout *layout,
 			     __u64 symbol)
@@ -144,8 +143,6 @@ enum method_part {
 
 /* A method's names, and as much of its line table as `bci` may need. */
 struct method_text {
-	__u64 method;
-	__u64 function; /* its method_id() */
 	__s32 bci;
 	__u16 sizes[PART_COUNT];
 	__u8 whole;					 /* every part could be read */
@@ -214,8 +211,6 @@ VM_INLINE void method_text_read(const struct process *process, const struct hots
 {
 	__u16 source = 0;
 
-	text->method = method->address;
-	text->function = method_id(method);
 	text->bci = bci;
 	__builtin_memset(text->sizes, 0, sizeof(text->sizes));
 	text->whole = vm_get(process, &source, method->pool + layout->pool_source);

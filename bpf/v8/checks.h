@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * Gives up on a layout that proves wrong on live data. One failure proves nothing, since a page
- * can be out of reach for a moment: it takes three at first, or more than one in ten later.
+ * Gives up on a layout that proves wrong on live data. One odd object proves nothing: it takes
+ * three failures at first, or more than one in ten later.
  */
 #ifndef JITSNOOP_V8_CHECKS_H
 #define JITSNOOP_V8_CHECKS_H

@@ -58,8 +58,7 @@ static long v8_exit_step(__u32 step, struct v8_loop *loop)
 	__u32 number;
 
 	(void)step;
-	if (own->cursor + sizeof(exit) > own->end ||
-	    bpf_probe_read_user(&exit, sizeof(exit), (void *)own->cursor))
+	if (own->cursor + sizeof(exit) > own->end || !target_read(&exit, sizeof(exit), own->cursor))
 		return 1;
 	if (!v8_is_exit(&exit)) {
 		own->cursor++;
@@ -111,9 +110,8 @@ VERIFIED_ONCE int v8_frame_add(struct hit *hit, const struct v8_deopt_layout *la
 	if (is_inlined) {
 		__u64 calls = v8_item(layout, data, layout->inlinings_index);
 
-		bpf_probe_read_user(&call, sizeof(call),
-				    (void *)V8_FIELD(calls, layout->array_items) +
-					    own->inlining * sizeof(call));
+		target_read(&call, sizeof(call),
+			    V8_FIELD(calls, layout->array_items) + own->inlining * sizeof(call));
 	}
 	if (call.literal >= 0)
 		sfi = V8_STRONG(v8_item(layout, v8_item(layout, data, layout->literals_index),

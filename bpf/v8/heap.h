@@ -80,7 +80,7 @@ VERIFIED_ONCE __u64 v8_script_describe(struct hit *hit, const struct v8_heap_lay
 
 	source = v8_field(NULL, script, layout->script_source);
 	message->length = v8_string_append(hit, source, 0);
-	/* Node's own sources are external, on pages that it may never have touched. */
+	/* Node's own sources are external, on pages that we need not bring in. */
 	is_short = !own->walk.external &&
 		   (__u64)message->length * own->walk.width <= V8_SHORT_SOURCE_LIMIT - 2;
 	if (is_short)
@@ -217,8 +217,7 @@ VERIFIED_ONCE __u64 v8_function_id(struct hit *hit, __u64 sfi, __u64 copy)
 	own = &hit->own.heap;
 	size = layout->sfi_number + sizeof(number);
 	barrier_var(size);
-	if (size > sizeof(own->sfi) ||
-	    bpf_probe_read_user(own->sfi, size, (void *)V8_FIELD(sfi, 0)))
+	if (size > sizeof(own->sfi) || !target_read(own->sfi, size, V8_FIELD(sfi, 0)))
 		return 0;
 	if (own->sfi[0] != own->sfi_map) {
 		if (v8_type(NULL, layout, sfi) != layout->sfi_type)

@@ -125,7 +125,7 @@ static long v8_dependent_step(__u32 step, struct v8_loop *loop)
 	__u64 pair[2], code;
 	__u32 groups;
 
-	if (!config || bpf_probe_read_user(pair, sizeof(pair), (void *)own->cursor + step * 16ULL))
+	if (!config || !target_read(pair, sizeof(pair), own->cursor + step * 16ULL))
 		return 1;
 	groups = V8_SMI(pair[1]) & own->wanted;
 	code = V8_STRONG(pair[0]);

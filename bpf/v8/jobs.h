@@ -170,7 +170,7 @@ VERIFIED_ONCE int v8_job_end(struct hit *hit, struct reader_config *config, stru
 		__u64 holder = compile->tier == V8_MAGLEV ? own->job : own->info;
 
 		if (offset)
-			bpf_probe_read_user(&reason, sizeof(reason), (void *)holder + offset);
+			target_read(&reason, sizeof(reason), holder + offset);
 		compile->flags |= COMPILE_FAILED;
 		compile->bailout = state == V8_STAGE_FINALIZE ? V8_BAILOUT_DISCARDED : reason;
 		compile->code_bytes = UNKNOWN;

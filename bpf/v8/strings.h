@@ -5,14 +5,14 @@
 
 #include "bpf/messages.h"
 
-#define V8_READ(into, address) (!bpf_probe_read_user(into, sizeof(*(into)), (void *)(address)))
+#define V8_READ(into, address) target_read(into, sizeof(*(into)), address)
 
 static __always_inline __u64 v8_peek(const void *memory, __u64 address, __u32 size)
 {
 	__u64 value = 0;
 
 	(void)memory;
-	bpf_probe_read_user(&value, size, (void *)address);
+	target_read(&value, size, address);
 	return value;
 }
 
@@ -51,8 +51,7 @@ static __always_inline bool v8_piece_append(struct hit *hit)
 	barrier_var(size);
 	if (at > MESSAGE_DATA_SIZE - V8_PIECE_LIMIT - sizeof(header) || !size ||
 	    size > V8_PIECE_LIMIT ||
-	    bpf_probe_read_user(&hit->message.data[at + sizeof(header)], size,
-				(void *)own->walk.string))
+	    !target_read(&hit->message.data[at + sizeof(header)], size, own->walk.string))
 		return false;
 	header = size | (own->walk.width == 2 ? V8_PIECE_IS_WIDE : 0);
 	__builtin_memcpy(&hit->message.data[at], &header, sizeof(header));

@@ -47,8 +47,7 @@ static __always_inline __u64 v8_live_bytes(struct hit *hit, struct reader_config
 		v8_check_fails(hit, config, V8_CHECK_ZONES);
 		return UNKNOWN;
 	}
-	if (size > sizeof(hit->own.compile.zone_list) ||
-	    bpf_probe_read_user(zones, size, (void *)list))
+	if (size > sizeof(hit->own.compile.zone_list) || !target_read(zones, size, list))
 		goto unreadable;
 #pragma nounroll
 	for (__u64 i = 0; i < V8_LIVE_ZONE_LIMIT && i * 8 < size; i++) {

@@ -152,6 +152,12 @@ def test_record_on_untouched_pages():
     assert losses(stat.recording) == {}
 
 
+def test_record_that_is_paged_out():
+    stat = record_case("paged-out")
+    assert row(stat.target["phases"], phase="only")["time_ns"]["count"] == 1
+    assert losses(stat.recording) == {}
+
+
 @pytest.mark.parametrize("count", [4096, pytest.param(20_000, marks=pytest.mark.full)])
 def test_compiles_past_the_limit_in_flight_are_counted(count):
     stat = record_case("crowd", count)

@@ -195,6 +195,23 @@ static void untouched(void)
 	}
 }
 
+/* Only the head of the record is mapped at the end. Shared memory keeps what the rest held. */
+static void paged_out(void)
+{
+	char *memory =
+		mmap(NULL, 4 * PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct jitsnoop_compile *record = (void *)(memory + PAGE - sizeof(record->head));
+
+	if (memory == MAP_FAILED)
+		err(1, "mmap");
+	jitsnoop_compile_begin(record, "case", "f", "case.js", 1);
+	jitsnoop_phase_begin(record, "only");
+	jitsnoop_phase_end(record);
+	if (madvise(memory + PAGE, PAGE, MADV_DONTNEED))
+		err(1, "madvise");
+	jitsnoop_compile_end(record, NULL);
+}
+
 /* So many compiles wait in a queue at once. */
 static void crowd(void)
 {
@@ -305,10 +322,11 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} cases[] = {
-		{"memory", memory},	{"moving", moving},	  {"jumping", jumping},
-		{"careless", careless}, {"names", names},	  {"pages", pages},
-		{"sizes", sizes},	{"frames", frames},	  {"red-zone", red_zone},
-		{"hostile", hostile},	{"untouched", untouched}, {"crowd", crowd},
+		{"memory", memory},	  {"moving", moving},	    {"jumping", jumping},
+		{"careless", careless},	  {"names", names},	    {"pages", pages},
+		{"sizes", sizes},	  {"frames", frames},	    {"red-zone", red_zone},
+		{"hostile", hostile},	  {"untouched", untouched}, {"crowd", crowd},
+		{"paged-out", paged_out},
 	};
 
 	arguments = argv + 2;

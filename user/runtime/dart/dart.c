@@ -159,7 +159,7 @@ static void receive(struct subject *subject, unsigned int kind, uint64_t id, con
 		turn_off(subject, id, parts[id].failed);
 }
 
-/* Labels are read from the file, since the VM itself never touches their pages. */
+/* Labels are constants, so they are read from the file. */
 static const char *label(const struct dart_state *state, uint64_t address, char *text)
 {
 	return image_read_text(state->build->image, address - state->bias, text, LABEL_SIZE) ? NULL

@@ -18,26 +18,6 @@ static void text_set(struct text *text, const uint8_t *bytes, size_t size, bool 
 	text->known = true;
 }
 
-/* A page that the process has never touched is a snapshot's, and objects there never move. */
-static void text_fetch(struct text *text, const struct subject *subject, uint64_t string)
-{
-	const struct reader_config *config = subject->config;
-	uint8_t bytes[DART_TEXT_LIMIT];
-	struct dart_string head;
-	uint64_t size;
-	int32_t class_id;
-	bool wide;
-
-	if (process_read(subject->process, string + DART_HEADER, &head, sizeof(head)))
-		return;
-	class_id = (int32_t)(head.header >> config->class_id_shift);
-	wide = class_id == config->two_byte_string_cid;
-	size = MIN(head.length >> 1 << wide, sizeof(bytes));
-	if ((wide || class_id == config->one_byte_string_cid) &&
-	    !process_read(subject->process, string + DART_HEADER + sizeof(head), bytes, size))
-		text_set(text, bytes, size, wide);
-}
-
 /* Private names carry their library's key, as in _Buffer@0150898. */
 static void drop_private_keys(char *name)
 {
@@ -124,8 +104,6 @@ void dart_receive_names(struct subject *subject, unsigned int kind, uint64_t id,
 		if (text->copied)
 			text_set(&texts[slot], (const uint8_t *)data + used, text->size,
 				 text->wide);
-		else if (text->object)
-			text_fetch(&texts[slot], subject, text->object);
 		used += text->size;
 	}
 	drop_private_keys(texts[DART_TEXT_NAME].utf8);

@@ -126,39 +126,29 @@ static void put_text(struct subject *subject, uint64_t id, const struct method_t
 	names_put_function(subject->names, id, &place);
 }
 
-static bool read_text(const struct vm *vm, uint64_t address, int32_t bci, struct method_text *text)
+uint64_t hotspot_name_method(struct subject *subject, uint64_t address)
 {
+	const struct vm *vm = subject->state;
+	struct method_text text;
 	struct method method;
 
 	if (!method_read(vm->process, &vm->config->layout, address, &method))
-		return false;
-	method_text_read(vm->process, &vm->config->layout, &method, bci, text);
-	return text->whole;
-}
-
-uint64_t hotspot_name_method(struct subject *subject, uint64_t address)
-{
-	struct method_text text;
-
-	if (!read_text(subject->state, address, METHOD_ENTRY, &text))
 		return 0;
-	put_text(subject, text.function, &text);
-	return text.function;
+	method_text_read(vm->process, &vm->config->layout, &method, METHOD_ENTRY, &text);
+	if (!text.whole)
+		return 0;
+	put_text(subject, method_id(&method), &text);
+	return method_id(&method);
 }
 
 void hotspot_receive_method(struct subject *subject, uint64_t id, const void *data, size_t size)
 {
 	const size_t head = offsetof(struct method_text, bytes);
-	struct method_text sent, again;
+	struct method_text sent;
 
 	if (size < head || size > sizeof(sent))
 		return;
 	memcpy(&sent, data, size);
-	if (method_text_used(&sent) > size - head)
-		return;
-	if (!sent.whole && read_text(subject->state, sent.method, sent.bci, &again) &&
-	    again.function == sent.function)
-		put_text(subject, id, &again);
-	else
+	if (method_text_used(&sent) <= size - head)
 		put_text(subject, id, &sent);
 }

@@ -146,10 +146,7 @@ static int scan_range(struct scan *scan, const struct image *image, uint64_t sta
 	return error;
 }
 
-/*
- * The reader knows a phase by the address of its name. It cannot read the name itself, which V8
- * never touches and which is therefore often not in memory.
- */
+/* The reader knows a phase by the address of its name, which saves a read at each hit. */
 static int find_phase_names(struct v8_build *build)
 {
 	const struct symbol *unicode = symbols_find(&build->symbols, "icudt");
