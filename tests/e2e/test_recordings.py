@@ -251,6 +251,8 @@ def test_a_gate_with_nothing_to_compare_fails(text, tmp_path):
     blind = old | {"targets": [{"comm": "a", "runtime": "b", "signals": {"compiles": "no probe"}}]}
     for pair in (old, blind), (blind, old), (blind, blind):
         assert "no probe" in diff(tmp_path, *pair, "--fail-over", "10", status=1).stderr
+    shed = old | {"targets": [old["targets"][0] | {"shed_ns": 2 * 10**9}]}
+    assert "lacks 2.00 s of phases" in diff(tmp_path, old, shed, status=1).stderr
 
 
 @pytest.mark.full

@@ -8,7 +8,7 @@
 #include "model/words.h"
 #include "view/diff.h"
 
-/* A gate that compared nothing must not pass. */
+/* A gate that compared nothing, or only a part, must not pass. */
 static int load(const char *path, struct snapshot **snapshot)
 {
 	int error = recording_load(&path, 1, snapshot);
@@ -17,6 +17,12 @@ static int load(const char *path, struct snapshot **snapshot)
 		return error;
 	if (!(*snapshot)->targets.count)
 		return fail(-ENODATA, "nothing to compare: %s holds no process with a JIT", path);
+	ARRAY_FOR_EACH(target, &(*snapshot)->targets)
+		if (figure_or_zero(target->shed_ns))
+			return fail(-ENODATA,
+				    "%s lacks %s of phases and baseline compiles, which were shed: "
+				    "record with `stat`, or with a larger --budget",
+				    path, DURATION(target->shed_ns));
 	ARRAY_FOR_EACH(target, &(*snapshot)->targets)
 		if (!target->signals[SIGNAL_COMPILES] || target->tiers.count)
 			return 0;
