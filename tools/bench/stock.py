@@ -116,6 +116,7 @@ def own_cost(results: Sequence[Result]) -> Result:
     def error(result: Result) -> float:
         return abs((result.predicted or 0) / result.measured.value - 1)
 
+    results = [result for result in results if result.predicted]
     clear = [result for result in results if noise(result) < 0.2] or [min(results, key=noise)]
     worst = max(clear, key=error)
     return Result("the `cost` that it reports, against the measured one", "% off at worst",
