@@ -38,11 +38,11 @@ class Result:
     def verdict(self) -> str:
         if self.target is None:
             return ""
-        if self.measured.value + self.measured.margin <= self.target:
+        if max(self.measured.value + self.measured.margin, self.predicted or 0) <= self.target:
             return "met"
         if self.measured.value - self.measured.margin > self.target:
             return "missed"
-        return "within noise"
+        return "unclear"
 
 
 def estimate(samples: Sequence[float]) -> Estimate:

@@ -16,19 +16,21 @@ sections. Run it on an idle machine.
 
 - Variants run in turns, in shuffled order. A figure is the mean without the lowest and the highest
   fifth, and `±` is its 95% confidence interval. † marks a difference that cannot be told from zero.
-- A target is **met** or **missed** only if the whole interval is on one side of it.
+- A target is **met** or **missed** only if the whole interval is on one side of it, and met only if
+  hits × cost is within it too.
 - A probe runs in the target's thread, so its time is the target's. The collector's own CPU time
   is counted apart.
 - *Hits × cost* is the cross-check for an overhead that is smaller than the noise. It is the `cost`
   that jitsnoop reports: the hits, times the trap and the program as timed in that run.
-- The *floor* is an empty probe at each site that jitsnoop uses.
+- The *floor* is an empty probe at each site that jitsnoop uses. It is mostly the trap, whose cost
+  depends on the processor and the kernel's mitigations. The overheads scale with it.
 
 On a stock runtime, each program runs under `stat --detail phases` beside the peers, and the target
 is half of the cheapest of the runtime's own tools. bpftrace sits at jitsnoop's sites, and keeps
 only a histogram of the time from each to the next: no names, functions or memory. A second table
 has each command at each level of detail. There `serve` has no budget, so that it sheds nothing.
 """
-COLOURS = {"met": "#2a7f62", "within noise": "#b8860b", "missed": "#c0392b"}
+COLOURS = {"met": "#2a7f62", "unclear": "#b8860b", "missed": "#c0392b"}
 
 
 @dataclass(frozen=True)
