@@ -1,8 +1,9 @@
 """Results as Markdown and as a chart."""
 import html
+import itertools
 import math
 from dataclasses import dataclass
-from typing import Optional
+from typing import Iterator, Optional
 
 from measure import Estimate, Result
 
@@ -14,6 +15,7 @@ sections. Run it on an idle machine.
 
 ![Each figure as a share of its target](performance.svg)
 
+- The chart leaves out rows whose target is zero, such as those against half of a peer.
 - Variants run in turns, in shuffled order. A figure is the mean without the lowest and the highest
   fifth, and `±` is its 95% confidence interval. † marks a difference that cannot be told from zero.
 - A target is **met** or **missed** only if the whole interval is on one side of it, and met only if
@@ -99,32 +101,41 @@ def markdown(sections: list[Section]) -> str:
 
 def chart(sections: list[Section]) -> str:
     """A line for each row that has a target, on a logarithmic scale around that target."""
-    rows = [(result, result.target) for section in sections for result in section.results
-            if result.target]
-    bottom = 50 + 20 * len(rows)
+    lines = sum(1 + sum(bool(result.target) for result in each.results) for each in sections)
+    bottom = 50 + 20 * lines
 
     def x(share: float) -> int:
         return round(700 + 100 * math.log10(min(max(share, 0.01), 100)))
 
-    def label(at: int, y: int, anchor: str, words: str) -> str:
-        return f'<text x="{at}" y="{y}" text-anchor="{anchor}">{html.escape(words)}</text>'
+    def label(at: int, y: int, anchor: str, words: str, style: str = "") -> str:
+        text = html.escape(words.replace("`", ""))
+        return f'<text x="{at}" y="{y}" text-anchor="{anchor}" style="{style}">{text}</text>'
+
+    def marks(result: Result, target: float, y: int) -> Iterator[str]:
+        colour = COLOURS[result.verdict()]
+        share, margin = result.measured.value / target, result.measured.margin / target
+        yield label(485, y + 4, "end", result.what)
+        yield f'<path d="M{x(share - margin)} {y}H{x(share + margin)}" stroke="{colour}"/>'
+        yield f'<circle cx="{x(share)}" cy="{y}" r="4" fill="{colour}"/>'
+        for peer in result.peers.values():
+            yield (f'<circle cx="{x(peer.value / target)}" cy="{y}" r="4" '
+                   'fill="none" stroke="#555"/>')
 
     parts = [f'<svg xmlns="http://www.w3.org/2000/svg" width="940" height="{bottom + 10}" '
              'font-family="sans-serif" font-size="12">',
              '<rect width="100%" height="100%" fill="white"/>',
-             label(700, 16, "middle", "● jitsnoop, with its interval   ○ peer   (left is better)")]
+             label(700, 16, "middle", "● jitsnoop, with its interval; ○ peer (left is better)")]
     for share, words in ((0.01, "≤ 1/100"), (0.1, "1/10"), (1, "target"), (10, "10×"),
                          (100, "≥ 100×")):
         stroke = "black" if share == 1 else "#ddd"
         parts += [label(x(share), 36, "middle", words),
                   f'<path d="M{x(share)} 42V{bottom}" stroke="{stroke}"/>']
-    for index, (result, target) in enumerate(rows):
-        y, colour = 58 + 20 * index, COLOURS[result.verdict()]
-        share, margin = result.measured.value / target, result.measured.margin / target
-        parts += [label(485, y + 4, "end", result.what.replace("`", "")),
-                  f'<path d="M{x(share - margin)} {y}H{x(share + margin)}" stroke="{colour}"/>',
-                  f'<circle cx="{x(share)}" cy="{y}" r="4" fill="{colour}"/>']
-        for peer in result.peers.values():
-            parts.append(f'<circle cx="{x(peer.value / target)}" cy="{y}" r="4" '
-                         'fill="none" stroke="#555"/>')
+    for index, (verdict, colour) in enumerate(COLOURS.items()):
+        parts.append(label(10 + 80 * index, 16, "start", f"● {verdict}", f"fill: {colour}"))
+    heights = itertools.count(58, 20)
+    for section in sections:
+        parts.append(label(10, next(heights) + 4, "start", section.title, "font-weight: bold"))
+        for result in section.results:
+            if result.target:
+                parts += marks(result, result.target, next(heights))
     return "\n".join(parts + ["</svg>\n"])
