@@ -59,7 +59,7 @@ VERIFIED_ONCE int compile_insert(struct hit *hit, __u64 key, __u64 tier, __u64 f
 	return 0;
 }
 
-/* NULL if there is no room, which is counted. */
+/* nullptr if there is no room, which is counted. */
 static __always_inline struct compile *compile_begin(struct hit *hit, __u64 key, __u64 tier,
 						     __u64 function, __u64 flags)
 {
@@ -69,7 +69,10 @@ static __always_inline struct compile *compile_begin(struct hit *hit, __u64 key,
 
 static __always_inline __u64 difference_or_zero(__u64 larger, __u64 smaller)
 {
-	return larger > smaller ? larger - smaller : 0;
+	if (larger <= smaller)
+		return 0;
+	barrier_var(larger); /* clang's saturating subtraction takes two branches */
+	return larger - smaller;
 }
 
 /* The work that the compile has had up to now. */
@@ -130,15 +133,16 @@ VERIFIED_ONCE int compile_resume(struct hit *hit, struct compile *compile)
 	return 0;
 }
 
-/* The innermost phase that is measured, or NULL. */
+/* The innermost phase that is measured, or nullptr. */
 static __always_inline struct open_phase *phase_top(struct compile *compile)
 {
 	__u64 depth = compile->depth;
 
 	if (!depth)
-		return NULL;
+		return nullptr;
 	if (depth > MAX_PHASE_DEPTH)
 		depth = MAX_PHASE_DEPTH;
+	barrier_var(depth); /* or clang drops the remainder, which the verifier needs */
 	return &compile->stack[(depth - 1) % MAX_PHASE_DEPTH];
 }
 

@@ -32,8 +32,8 @@ struct dart_compile {
 	__u32 phase_stacks[MAX_PHASE_DEPTH]; /* how far below the key each open phase began */
 };
 
-_Static_assert(sizeof(struct dart_compile) <= READER_COMPILE_SIZE, "compile too large");
-_Static_assert(sizeof(struct dart_names) <= MESSAGE_DATA_SIZE, "message too large");
+static_assert(sizeof(struct dart_compile) <= READER_COMPILE_SIZE, "compile too large");
+static_assert(sizeof(struct dart_names) <= MESSAGE_DATA_SIZE, "message too large");
 
 /* A map from word to word, for what the VM never says that we may forget. */
 #define DART_LRU(name, size)                                                                       \
@@ -120,6 +120,8 @@ static __always_inline void read_hook(struct pt_regs *registers, struct hit *hit
 		break;
 	case DART_DEOPT_END:
 		deopt_end(hit, config);
+		break;
+	default:
 		break;
 	}
 }

@@ -12,7 +12,7 @@ struct {
 	__uint(max_entries, 32768);
 } holds SEC(".maps");
 
-static long is_read_or_late(__u32 turn __attribute__((unused)), const __u64 *deadline_ns)
+static long is_read_or_late([[maybe_unused]] __u32 turn, const __u64 *deadline_ns)
 {
 	return !bpf_ringbuf_query(&holds, BPF_RB_AVAIL_DATA) || bpf_ktime_get_ns() > *deadline_ns;
 }

@@ -12,7 +12,7 @@
 /* `function` may be 0 for now. */
 VERIFIED_ONCE int compile_open(struct hit *hit, __u64 tier, __u64 function)
 {
-	struct reader_config *config = hit ? hit_config(hit) : NULL;
+	struct reader_config *config = hit ? hit_config(hit) : nullptr;
 	struct reader_thread *own;
 	struct compile *compile;
 
@@ -32,11 +32,11 @@ VERIFIED_ONCE int compile_open(struct hit *hit, __u64 tier, __u64 function)
 
 VERIFIED_ONCE int on_compile_begin(struct hit *hit, __u64 address)
 {
-	struct reader_config *config = hit ? hit_config(hit) : NULL;
+	struct reader_config *config = hit ? hit_config(hit) : nullptr;
 	struct task task;
 
 	if (!config || !checked(hit, config, HOTSPOT_CHECK_TASK,
-				task_read(NULL, &config->layout, address, &task)))
+				task_read(nullptr, &config->layout, address, &task)))
 		return 0;
 	return compile_open(hit, tier_of_level(task.level),
 			    method_announce(hit, task.method, METHOD_ENTRY));
@@ -45,7 +45,7 @@ VERIFIED_ONCE int on_compile_begin(struct hit *hit, __u64 address)
 /* The id of a reason. The module reads a constant from the file. */
 VERIFIED_ONCE __u64 reason_announce(struct hit *hit, __u64 address)
 {
-	struct reader_config *config = hit ? hit_config(hit) : NULL;
+	struct reader_config *config = hit ? hit_config(hit) : nullptr;
 	__u64 *words, id = 0;
 	long size;
 
@@ -94,7 +94,7 @@ static __always_inline void bar_lift(const struct hit *hit, const struct compile
 /* Completes a compile from its task. False if that makes no sense. */
 VERIFIED_ONCE int outcome_read(struct hit *hit, struct compile *compile, __u64 task)
 {
-	struct reader_config *config = hit ? hit_config(hit) : NULL;
+	struct reader_config *config = hit ? hit_config(hit) : nullptr;
 	struct task_outcome outcome;
 	__u64 method, reason;
 
@@ -137,7 +137,7 @@ static __always_inline void on_compile_end(struct hit *hit, __u64 task)
 
 VERIFIED_ONCE int code_installed(struct hit *hit, __u64 size)
 {
-	struct compile *compile = hit ? current_compile(hit) : NULL;
+	struct compile *compile = hit ? current_compile(hit) : nullptr;
 
 	if (!compile)
 		return 0;
@@ -153,7 +153,7 @@ VERIFIED_ONCE int code_installed(struct hit *hit, __u64 size)
 /* The size of a method's code is that of its instructions, which end where its stubs begin. */
 VERIFIED_ONCE int on_nmethod(struct hit *hit, __u64 nmethod)
 {
-	struct reader_config *config = hit ? hit_config(hit) : NULL;
+	struct reader_config *config = hit ? hit_config(hit) : nullptr;
 	__u32 stubs;
 	__u64 code;
 
@@ -170,7 +170,7 @@ static __always_inline bool is_superseded(const struct hotspot_layout *layout, _
 	struct method method;
 	__u64 pool;
 
-	return method_read(NULL, layout, address, &method) &&
+	return method_read(nullptr, layout, address, &method) &&
 	       peek(&pool, method.klass + layout->klass_pool) && pool != method.pool;
 }
 
@@ -185,7 +185,7 @@ static __always_inline bool needs_osr(const struct hit *hit, __u64 tier, __u64 f
 /* The VM bars a method's old version too, but that has the name of the new one. */
 VERIFIED_ONCE int on_bar(struct hit *hit, __u64 method, __u64 reason, int level)
 {
-	struct reader_config *config = hit ? hit_config(hit) : NULL;
+	struct reader_config *config = hit ? hit_config(hit) : nullptr;
 	__u64 tier = level == ALL_LEVELS ? HOTSPOT_C2 : tier_of_level(level);
 	__u64 function = method_announce(hit, method, METHOD_ENTRY);
 

@@ -3,7 +3,6 @@
 #ifndef JITSNOOP_MAPS_H
 #define JITSNOOP_MAPS_H
 
-#include <stdbool.h>
 #include <linux/bpf.h>
 #include <linux/errno.h>
 #include <bpf/bpf_helpers.h>
@@ -12,7 +11,7 @@
 
 /*
  * The verifier checks such a function once, not at each call, which keeps loading quick. On
- * Linux 6.1 it takes up to five scalars or pointers to structs, must test each pointer for NULL,
+ * Linux 6.1 it takes up to five scalars or pointers to structs, must test each pointer for nullptr,
  * cannot use one as a map's key or value, and returns a scalar. Under some CPU mitigations its
  * return costs as much as four atomic additions, so what a hot path calls from one place is inline.
  */
@@ -104,21 +103,21 @@ static const struct row zeros;
  */
 #define INSERT_TRIES 64
 
-/* The new entry, all zeros. NULL if there is no room, or if another thread has just made it. */
+/* The new entry, all zeros. nullptr if there is no room, or if another thread has just made it. */
 static __always_inline void *table_insert(void *map, __u64 key, __u32 target_id,
 					  enum table_kind table)
 {
 	long error = -ENOMEM;
 
 	if (!quota_claim(target_id, table))
-		return NULL;
+		return nullptr;
 #pragma nounroll
 	for (int tries = 0; tries < INSERT_TRIES && error == -ENOMEM; tries++)
 		error = bpf_map_update_elem(map, &key, &zeros, BPF_NOEXIST);
 	if (!error)
 		return bpf_map_lookup_elem(map, &key);
 	quota_release(target_id, table);
-	return NULL;
+	return nullptr;
 }
 
 /* `scope` tells apart the entries of one target that have the same id. */

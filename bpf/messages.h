@@ -88,7 +88,7 @@ static __always_inline struct timeline_event *event_reserve(const struct hit *hi
 
 	if (!event) {
 		hit_lost(hit, LOST_TRACE_EVENTS);
-		return NULL;
+		return nullptr;
 	}
 	*event = (struct timeline_event){.target = hit->target, .type = type, .tid = hit->tid};
 	return event;

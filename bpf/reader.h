@@ -28,8 +28,8 @@ struct hit {
 	struct message message;
 };
 
-_Static_assert(sizeof(struct hit) <= 8000, "newer kernels refuse larger task storage");
-_Static_assert(sizeof(struct reader_config) <= READER_CONFIG_SIZE, "config too large");
+static_assert(sizeof(struct hit) <= 8000, "newer kernels refuse larger task storage");
+static_assert(sizeof(struct reader_config) <= READER_CONFIG_SIZE, "config too large");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
@@ -48,12 +48,12 @@ static __always_inline __u64 hit_time(struct hit *hit)
 	return hit->now_ns;
 }
 
-/* Never NULL, but the verifier wants the test. */
+/* Never nullptr, but the verifier wants the test. */
 static __always_inline struct reader_config *hit_config(const struct hit *hit)
 {
 	struct target_state *target = get_target(hit->target);
 
-	return target ? (struct reader_config *)target->config : NULL;
+	return target ? (struct reader_config *)target->config : nullptr;
 }
 
 static __always_inline void hit_lost(const struct hit *hit, enum lost_cause cause)
@@ -87,20 +87,21 @@ VERIFIED_ONCE int thread_enter(struct hit *hit, __u32 target_id)
 
 static __always_inline struct hit *thread_storage(void)
 {
-	return bpf_task_storage_get(&threads, bpf_get_current_task_btf(), NULL,
+	return bpf_task_storage_get(&threads, bpf_get_current_task_btf(), nullptr,
 				    BPF_LOCAL_STORAGE_GET_F_CREATE);
 }
 
-static long idle(__u32 turn __attribute__((unused)), void *nothing __attribute__((unused)))
+/* BTF refuses a parameter without a name. */
+static long idle([[maybe_unused]] __u32 turn, [[maybe_unused]] void *nothing)
 {
 	return 0;
 }
 
 /* Mostly idle, since being preempted inside the helper is what holds the others up. */
-static long retry_storage(__u32 turn __attribute__((unused)), void *nothing)
+static long retry_storage([[maybe_unused]] __u32 turn, void *nothing)
 {
 	bpf_loop(10000, idle, nothing, 0);
-	return thread_storage() != NULL;
+	return thread_storage() != nullptr;
 }
 
 /*
@@ -110,7 +111,7 @@ static long retry_storage(__u32 turn __attribute__((unused)), void *nothing)
 static __always_inline struct hit *await_thread_storage(const struct target_state *target)
 {
 	if (!target->lost[LOST_THREAD_STATE])
-		bpf_loop(4000, retry_storage, NULL, 0);
+		bpf_loop(4000, retry_storage, nullptr, 0);
 	return thread_storage();
 }
 

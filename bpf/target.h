@@ -6,7 +6,6 @@
 #ifndef JITSNOOP_TARGET_H
 #define JITSNOOP_TARGET_H
 
-#include <stdbool.h>
 #include <linux/bpf.h>
 #include <bpf/bpf_helpers.h>
 
@@ -16,8 +15,14 @@ static __always_inline bool target_read(void *to, __u32 size, __u64 address)
 	return !bpf_copy_from_user(to, size, (const void *)address);
 }
 
-/* The size with the NUL, or an error. The helper for text cannot wait, so a plain read does that.
- */
+/* Tests a copy of the size: Linux 6.1 learns no bound for one that clang has put on the stack. */
+static __always_inline bool target_read_within(void *to, __u32 room, __u64 size, __u64 address)
+{
+	barrier_var(size);
+	return size <= room && target_read(to, size, address);
+}
+
+/* The size with the NUL, or an error. The helper for text cannot wait, so a plain read does. */
 static __always_inline long target_read_text(void *to, __u32 room, __u64 address)
 {
 	long size = bpf_probe_read_user_str(to, room, (const void *)address);
@@ -31,7 +36,7 @@ static __always_inline long target_read_text(void *to, __u32 room, __u64 address
 /* For more than clang will set inline. */
 static __always_inline void zero_fill(void *to, __u32 size)
 {
-	bpf_probe_read_user(to, size, NULL);
+	bpf_probe_read_user(to, size, nullptr);
 }
 
 #endif

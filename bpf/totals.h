@@ -98,7 +98,7 @@ static __always_inline struct row *tier_row(const struct hit *hit, __u64 tier, e
 	return row_get(hit, kind, tier, 0, 0);
 }
 
-/* Defines MAP_get(), which finds or makes an entry. It returns NULL if there is no room. */
+/* Defines MAP_get(), which finds or makes an entry. It returns nullptr if there is no room. */
 #define ITEM_TABLE(map, table, value_type)                                                         \
 	VERIFIED_ONCE int map##_insert(__u32 target, __u64 tier, __u64 id)                         \
 	{                                                                                          \
@@ -109,8 +109,8 @@ static __always_inline struct row *tier_row(const struct hit *hit, __u64 tier, e
 			entry_name(name, target, tier, id);                                        \
 		return 0;                                                                          \
 	}                                                                                          \
-	static __always_inline __typeof__(value_type) *map##_get(const struct hit *hit,            \
-								 __u64 tier, __u64 id)             \
+	static __always_inline typeof(value_type) *map##_get(const struct hit *hit, __u64 tier,    \
+							     __u64 id)                             \
 	{                                                                                          \
 		__u64 key = table_key(hit->target, tier, id);                                      \
 		void *value = bpf_map_lookup_elem(&(map), &key);                                   \
@@ -125,7 +125,7 @@ ITEM_TABLE(functions, TABLE_FUNCTIONS, struct function_totals)
 ITEM_TABLE(deopts, TABLE_DEOPTS, struct deopt_totals)
 ITEM_TABLE(code, TABLE_CODE, struct code_totals)
 
-/* NULL if there is no room, which is counted. */
+/* nullptr if there is no room, which is counted. */
 static __always_inline struct function_totals *function_get(const struct hit *hit, __u64 tier,
 							    __u64 function)
 {
@@ -342,7 +342,7 @@ VERIFIED_ONCE int code_add(const struct hit *hit, __u64 tier, __u64 tag, __u64 c
 /* The runtime has decided never to optimise the function at this tier again. */
 VERIFIED_ONCE int function_bar(const struct hit *hit, __u64 tier, __u64 function, __u64 bailout)
 {
-	struct function_totals *totals = hit ? function_get(hit, tier, function) : NULL;
+	struct function_totals *totals = hit ? function_get(hit, tier, function) : nullptr;
 
 	if (!totals)
 		return 0;
@@ -357,7 +357,7 @@ VERIFIED_ONCE int function_bar(const struct hit *hit, __u64 tier, __u64 function
 VERIFIED_ONCE int function_invalidate(const struct hit *hit, __u64 tier, __u64 function,
 				      __u64 reason)
 {
-	struct function_totals *totals = hit ? functions_get(hit, tier, function) : NULL;
+	struct function_totals *totals = hit ? functions_get(hit, tier, function) : nullptr;
 
 	if (totals && function_lose_code(totals))
 		totals->invalidation = reason;
@@ -383,7 +383,7 @@ VERIFIED_ONCE int deopt_add(struct hit *hit, __u64 site, __u64 tier, __u64 funct
 	else
 		hit_lost(hit, LOST_DEOPT_LIMIT);
 
-	event = hit->tracing ? event_reserve(hit, RECORD_DEOPT) : NULL;
+	event = hit->tracing ? event_reserve(hit, RECORD_DEOPT) : nullptr;
 	if (event) {
 		event->start_ns = hit_time(hit);
 		event->tier = tier;
@@ -396,7 +396,7 @@ VERIFIED_ONCE int deopt_add(struct hit *hit, __u64 site, __u64 tier, __u64 funct
 	if (!target || tier_up)
 		return 0;
 	atomic_add(&target->deopts, 1);
-	totals = tier && function ? function_get(hit, tier, function) : NULL;
+	totals = tier && function ? function_get(hit, tier, function) : nullptr;
 	if (!totals)
 		return 0;
 	atomic_add(&totals->deopts, 1);

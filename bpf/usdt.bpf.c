@@ -310,7 +310,7 @@ VERIFIED_ONCE int record_take(struct hit *hit, struct compile *compile)
 	return true;
 }
 
-/* NULL if the compile began before we came, or if its record makes no sense. */
+/* nullptr if the compile began before we came, or if its record makes no sense. */
 static __always_inline struct compile *compile_update(struct hit *hit, __u64 record)
 {
 	struct compile *compile = compile_find(hit, record);
@@ -318,12 +318,12 @@ static __always_inline struct compile *compile_update(struct hit *hit, __u64 rec
 	if (!compile || record_take(hit, compile))
 		return compile;
 	compile_drop(hit, record);
-	return NULL;
+	return nullptr;
 }
 
 VERIFIED_ONCE int on_progress(struct hit *hit, __u64 record)
 {
-	struct compile *compile = hit ? compile_update(hit, record) : NULL;
+	struct compile *compile = hit ? compile_update(hit, record) : nullptr;
 
 	if (!compile)
 		return 0;

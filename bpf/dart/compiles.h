@@ -165,7 +165,7 @@ VERIFIED_ONCE int dart_compile_end(struct hit *hit, const struct reader_config *
 /* An error has left the compiler by longjmp. Unless it was an abort, the VM will not try again. */
 VERIFIED_ONCE int compile_error(struct hit *hit, const struct reader_config *config, __u64 error)
 {
-	struct compile *compile = hit ? current_compile(hit) : NULL;
+	struct compile *compile = hit ? current_compile(hit) : nullptr;
 
 	if (!compile || !config || config->off[DART_PART_CAUSES] || compile->bailout)
 		return 0;
@@ -186,7 +186,7 @@ VERIFIED_ONCE int compile_error(struct hit *hit, const struct reader_config *con
 /* The hooks that tell why a compile is about to fail. `value` is the register that each needs. */
 VERIFIED_ONCE int compile_omen(struct hit *hit, __u64 value)
 {
-	struct compile *compile = hit ? current_compile(hit) : NULL;
+	struct compile *compile = hit ? current_compile(hit) : nullptr;
 
 	if (!compile)
 		return 0;

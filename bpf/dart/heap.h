@@ -41,7 +41,7 @@ static __always_inline __s32 class_id(const struct reader_config *config, __u64 
 /* The target's data contradicts the offsets of a part. Returns 0. */
 VERIFIED_ONCE int part_fail(struct hit *hit, __u64 part)
 {
-	struct reader_config *config = hit ? hit_config(hit) : NULL;
+	struct reader_config *config = hit ? hit_config(hit) : nullptr;
 
 	if (!config || part >= DART_PART_COUNT)
 		return 0;

@@ -18,7 +18,7 @@ static __always_inline struct dart_compile *dart_side(struct compile *compile)
 
 static __always_inline struct compile *current_compile(const struct hit *hit)
 {
-	return hit->own.compile ? compile_find(hit, hit->own.compile) : NULL;
+	return hit->own.compile ? compile_find(hit, hit->own.compile) : nullptr;
 }
 
 /* The compile's zone only grows, and lies in the stack frame that is the compile's key. */

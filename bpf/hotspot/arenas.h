@@ -63,7 +63,7 @@ VERIFIED_ONCE int arena_find(struct reader_thread *own, __u64 address)
 	return ARENA_LIMIT;
 }
 
-/* The entry of an arena that is about to grow, up to date. NULL if there is no room for it. */
+/* The entry of an arena that is about to grow, up to date. nullptr if there is no room for it. */
 static __always_inline struct grown_arena *arena_get(struct reader_thread *own, __u64 address,
 						     __u32 size_offset)
 {
@@ -80,7 +80,7 @@ static __always_inline struct grown_arena *arena_get(struct reader_thread *own, 
 		if (own->arena_count == ARENA_LIMIT)
 			arenas_settle(own, size_offset, 0, own->allocated);
 		if (own->arena_count == ARENA_LIMIT)
-			return NULL;
+			return nullptr;
 		arena = arena_at(own, own->arena_count++);
 	}
 	*arena = (struct grown_arena){.address = address, .base = size, .size = size};
@@ -92,7 +92,7 @@ static __always_inline void on_arena_grow(struct hit *hit, const struct reader_c
 {
 	__u64 chunk = request > SMALLEST_CHUNK ? (request + 7) & ~7ULL : SMALLEST_CHUNK;
 	struct reader_thread *own = &hit->own;
-	struct compile *compile = own->counts_memory ? current_compile(hit) : NULL;
+	struct compile *compile = own->counts_memory ? current_compile(hit) : nullptr;
 	struct grown_arena *arena;
 	struct open_phase *top;
 

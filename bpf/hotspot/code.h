@@ -30,7 +30,7 @@ static __always_inline void tag_up_to(struct hit *hit, __u64 size, __u64 next_ta
 /* What is emitted from here on has this tag. */
 VERIFIED_ONCE int tag_switch(struct hit *hit, __u64 tag)
 {
-	struct reader_config *config = hit ? hit_config(hit) : NULL;
+	struct reader_config *config = hit ? hit_config(hit) : nullptr;
 	struct section section;
 
 	if (!config || !hit->own.section)

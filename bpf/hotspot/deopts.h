@@ -16,7 +16,7 @@ static __always_inline void on_trap(struct hit *hit, __s32 request)
 /* Adds a vframeArrayElement to the thread's site. Returns its id, or 0. */
 VERIFIED_ONCE __u64 frame_add(struct hit *hit, __u64 element)
 {
-	struct reader_config *config = hit ? hit_config(hit) : NULL;
+	struct reader_config *config = hit ? hit_config(hit) : nullptr;
 	__u64 method, id;
 	__s32 bci;
 
@@ -43,7 +43,7 @@ VERIFIED_ONCE __u64 frames_add(struct hit *hit, __u64 element, __u64 size, __u32
 
 VERIFIED_ONCE int on_unpack(struct hit *hit, __u64 thread, __u32 mode)
 {
-	struct reader_config *config = hit ? hit_config(hit) : NULL;
+	struct reader_config *config = hit ? hit_config(hit) : nullptr;
 	__u64 vframes, nmethod, method, outermost, id;
 	const struct hotspot_layout *layout;
 	struct deopt_site *site;

@@ -6,8 +6,6 @@
 #ifndef JITSNOOP_HOTSPOT_METHOD_H
 #define JITSNOOP_HOTSPOT_METHOD_H
 
-#include <stdbool.h>
-
 #include "bpf/hotspot/config.h"
 
 #ifdef __bpf__

@@ -3,8 +3,6 @@
 #ifndef JITSNOOP_HOTSPOT_THREAD_H
 #define JITSNOOP_HOTSPOT_THREAD_H
 
-#include <stdbool.h>
-
 #include "bpf/hotspot/config.h"
 #include "bpf/tally_layout.h"
 
@@ -51,11 +49,11 @@ struct reader_thread {
 #include "bpf/aggregate.h"
 #include "bpf/hotspot/method.h"
 
-#define peek(pointer, address) vm_get(NULL, pointer, address)
+#define peek(pointer, address) vm_get(nullptr, pointer, address)
 
 static __always_inline struct compile *current_compile(const struct hit *hit)
 {
-	return hit->own.compiling ? compile_find(hit, hit->tid) : NULL;
+	return hit->own.compiling ? compile_find(hit, hit->tid) : nullptr;
 }
 
 /* Notes how a check of the VM's data went, for the module to see. Returns `passed`. */
@@ -74,20 +72,20 @@ static __always_inline bool checked(const struct hit *hit, struct reader_config 
 /* The id of a place in a method, or of the method for METHOD_ENTRY; 0 if it cannot be read. */
 VERIFIED_ONCE __u64 method_announce(struct hit *hit, __u64 address, int bci)
 {
-	struct reader_config *config = hit ? hit_config(hit) : NULL;
+	struct reader_config *config = hit ? hit_config(hit) : nullptr;
 	struct method_text *text;
 	struct method method;
 	__u64 id;
 
-	_Static_assert(sizeof(*text) <= MESSAGE_DATA_SIZE, "a method's text must fit a message");
-	if (!config || !method_read(NULL, &config->layout, address, &method))
+	static_assert(sizeof(*text) <= MESSAGE_DATA_SIZE, "a method's text must fit a message");
+	if (!config || !method_read(nullptr, &config->layout, address, &method))
 		return 0;
 	id = method_id(&method);
 	if (bci != METHOD_ENTRY)
 		id = id_mix(id, bci);
 	if (name_is_new(hit, HOTSPOT_MESSAGE_METHOD, id)) {
 		text = (struct method_text *)hit->message.data;
-		method_text_read(NULL, &config->layout, &method, bci, text);
+		method_text_read(nullptr, &config->layout, &method, bci, text);
 		message_send(hit, HOTSPOT_MESSAGE_METHOD, id,
 			     offsetof(struct method_text, bytes) + method_text_used(text));
 	}

@@ -10,12 +10,13 @@ static __always_inline struct v8_compile *v8_part(struct compile *compile)
 	return (struct v8_compile *)compile->reader;
 }
 
-/* The compile that this thread works on, or NULL. A job that it has prepared may have moved on. */
+/* The compile that this thread works on, or nullptr. A job that it has prepared may have moved on.
+ */
 static __always_inline struct compile *v8_current(const struct hit *hit)
 {
 	struct compile *compile = compile_find(hit, hit->own.compile.current);
 
-	return compile && compile->tid == hit->tid ? compile : NULL;
+	return compile && compile->tid == hit->tid ? compile : nullptr;
 }
 
 /*

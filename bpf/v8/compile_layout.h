@@ -3,8 +3,6 @@
 #ifndef JITSNOOP_V8_COMPILE_LAYOUT_H
 #define JITSNOOP_V8_COMPILE_LAYOUT_H
 
-#include <stdbool.h>
-
 #include "bpf/shared.h"
 
 /* A small object, or the start of one, read in one piece. Layouts count its fields in words. */
@@ -173,7 +171,7 @@ struct v8_compile {
 	bool sets_up; /* of the open phase */
 };
 
-_Static_assert(sizeof(struct v8_compile) <= READER_COMPILE_SIZE, "too large");
+static_assert(sizeof(struct v8_compile) <= READER_COMPILE_SIZE, "too large");
 
 /* A compile by one of the quick tiers, which stays on its thread and has no phases. */
 struct v8_quick_compile {

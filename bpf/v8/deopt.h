@@ -51,13 +51,12 @@ static __always_inline bool v8_is_exit(const struct v8_exit_records *exit)
 }
 
 /* The last exit comes first, and each says how far it is at least to the wanted one. */
-static long v8_exit_step(__u32 step, struct v8_loop *loop)
+static long v8_exit_step([[maybe_unused]] __u32 step, struct v8_loop *loop)
 {
 	struct v8_deopt_thread *own = &loop->hit->own.deopt;
 	struct v8_exit_records exit;
 	__u32 number;
 
-	(void)step;
 	if (own->cursor + sizeof(exit) > own->end || !target_read(&exit, sizeof(exit), own->cursor))
 		return 1;
 	if (!v8_is_exit(&exit)) {
@@ -81,15 +80,15 @@ static __always_inline void v8_exit_find(struct hit *hit, const struct reader_co
 					 __u64 code, __u32 number)
 {
 	const struct v8_deopt_layout *layout = &config->deopt;
-	__u64 bytes = v8_field(NULL, code, layout->code_relocations);
+	__u64 bytes = v8_field(nullptr, code, layout->code_relocations);
 	struct v8_deopt_thread *own = &hit->own.deopt;
 	struct v8_loop loop = {hit};
 
-	if (v8_type(NULL, &config->heap, bytes) == layout->stream_type)
-		bytes = v8_field(NULL, bytes, V8_STREAM_RELOCATIONS);
+	if (v8_type(nullptr, &config->heap, bytes) == layout->stream_type)
+		bytes = v8_field(nullptr, bytes, V8_STREAM_RELOCATIONS);
 	own->wanted = number;
 	own->cursor = V8_FIELD(bytes, layout->array_items);
-	own->end = own->cursor + (__u32)V8_SMI(v8_field(NULL, bytes, layout->array_length));
+	own->end = own->cursor + (__u32)V8_SMI(v8_field(nullptr, bytes, layout->array_length));
 	bpf_loop(V8_RELOCATION_STEPS, v8_exit_step, &loop, 0);
 }
 
@@ -180,30 +179,30 @@ VERIFIED_ONCE int v8_deopt(struct hit *hit, struct reader_config *config, __u64 
 		return 0;
 	layout = &config->deopt;
 	own = &hit->own.deopt;
-	sfi = v8_field(NULL, v8_pointer_at(deoptimizer + layout->function),
+	sfi = v8_field(nullptr, v8_pointer_at(deoptimizer + layout->function),
 		       config->heap.function_sfi);
 	code = v8_pointer_at(deoptimizer + layout->function + 8);
-	data = v8_field(NULL, code, layout->code_data);
+	data = v8_field(nullptr, code, layout->code_data);
 	named = v8_item(layout, data, layout->function_index);
 	if (!sfi || !named) {
 		hit_lost(hit, LOST_UNREADABLE);
 		return 0;
 	}
 	/* The proof of the layout: the code's data and the Deoptimizer name the same function. */
-	if (named != sfi && v8_field(NULL, named, V8_WRAPPED) != sfi)
+	if (named != sfi && v8_field(nullptr, named, V8_WRAPPED) != sfi)
 		return v8_check_fails(hit, config, V8_CHECK_DEOPT);
 	v8_check_passes(config, V8_CHECK_DEOPT);
 
 	own->site.reason = V8_NO_REASON;
 	own->site.frame_count = 0;
 	own->position = own->inlining = -1;
-	v8_exit_find(hit, config, code, v8_peek(NULL, deoptimizer + layout->exit_number, 4));
+	v8_exit_find(hit, config, code, v8_peek(nullptr, deoptimizer + layout->exit_number, 4));
 
 	meaning = own->site.reason == V8_NO_REASON ? V8_REASON_NONE
 						   : layout->reason_classes[(__u8)own->site.reason];
 	/* Kind 0 is eager. */
 	own->site.is_lazy =
-		meaning == V8_REASON_NONE && v8_peek(NULL, deoptimizer + layout->kind, 1);
+		meaning == V8_REASON_NONE && v8_peek(nullptr, deoptimizer + layout->kind, 1);
 	own->site.cause =
 		own->site.is_lazy ? v8_cause_note(hit, code, V8_CAUSE_UNKNOWN) : V8_CAUSE_UNKNOWN;
 	own->may_drop = !own->site.is_lazy && meaning != V8_REASON_TIER_UP;
@@ -228,14 +227,14 @@ static __always_inline void v8_wasm_deopt(struct hit *hit)
 	site->cause = V8_CAUSE_WASM_CALL_TARGET;
 	site->is_lazy = false;
 	site->frame_count = 1;
-	site->frames[0] = (struct v8_frame){0};
+	site->frames[0] = (struct v8_frame){};
 	deopt_add(hit, v8_site_id(hit), V8_WASM_TURBOFAN, 0, false);
 }
 
 static __always_inline __u32 v8_broken_groups(enum v8_mask_place place, __u64 second, __u64 third)
 {
 	if (place == V8_MASK_IN_CLOSURE)
-		return v8_peek(NULL, v8_pointer_at(second), sizeof(__u32));
+		return v8_peek(nullptr, v8_pointer_at(second), sizeof(__u32));
 	return place == V8_MASK_SECOND ? second : third;
 }
 

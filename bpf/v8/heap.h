@@ -30,10 +30,10 @@ VERIFIED_ONCE __u64 v8_script_behind(const struct v8_heap_layout *layout, __u64 
 
 	if (!layout)
 		return 0;
-	type = v8_type(NULL, layout, field);
+	type = v8_type(nullptr, layout, field);
 	if (type == layout->debug_info_type) {
-		field = v8_field(NULL, field, V8_DEBUG_INFO_SCRIPT);
-		type = v8_type(NULL, layout, field);
+		field = v8_field(nullptr, field, V8_DEBUG_INFO_SCRIPT);
+		type = v8_type(nullptr, layout, field);
 	}
 	return type == layout->script_type ? field : 0;
 }
@@ -48,11 +48,11 @@ static __always_inline bool v8_script_name_append(struct hit *hit,
 	for (; depth < V8_EVAL_DEPTH; depth++) {
 		__u64 caller;
 
-		if (v8_string_append(hit, v8_field(NULL, script, layout->script_name),
+		if (v8_string_append(hit, v8_field(nullptr, script, layout->script_name),
 				     V8_SCRIPT_NAME_LIMIT))
 			break;
-		caller = v8_field(NULL, script, layout->script_caller);
-		script = v8_script_behind(layout, v8_field(NULL, caller, layout->sfi_script));
+		caller = v8_field(nullptr, script, layout->script_caller);
+		script = v8_script_behind(layout, v8_field(nullptr, caller, layout->sfi_script));
 	}
 	return depth > 0;
 }
@@ -70,15 +70,15 @@ VERIFIED_ONCE __u64 v8_script_describe(struct hit *hit, const struct v8_heap_lay
 	own = &hit->own.heap;
 	script = own->sighting.address;
 	message = (struct v8_script_message *)hit->message.data;
-	*message = (struct v8_script_message){0};
-	message->line_offset = V8_SMI(v8_field(NULL, script, layout->script_name + 8));
-	message->column_offset = V8_SMI(v8_field(NULL, script, layout->script_name + 16));
+	*message = (struct v8_script_message){};
+	message->line_offset = V8_SMI(v8_field(nullptr, script, layout->script_name + 8));
+	message->column_offset = V8_SMI(v8_field(nullptr, script, layout->script_name + 16));
 	own->size = sizeof(*message);
 	message->is_eval = v8_script_name_append(hit, layout, script);
 	message->is_cut = own->copied < own->length;
 	message->name_size = own->size - sizeof(*message);
 
-	source = v8_field(NULL, script, layout->script_source);
+	source = v8_field(nullptr, script, layout->script_source);
 	message->length = v8_string_append(hit, source, 0);
 	/* Node's own sources are external, on pages that we need not bring in. */
 	is_short = !own->walk.external &&
@@ -105,7 +105,7 @@ static __always_inline __u64 v8_script_id(struct hit *hit, const struct v8_heap_
 	__u64 sighting, script, id, slot;
 
 	own->sighting.address = field;
-	own->sighting.id = V8_SMI(v8_field(NULL, field, layout->script_id));
+	own->sighting.id = V8_SMI(v8_field(nullptr, field, layout->script_id));
 	sighting = id_mix(id_mix(field, 0), own->sighting.id);
 	slot = own->sighting.id & (V8_RECENT_SCRIPTS - 1);
 	if (own->recent[slot].sighting == sighting)
@@ -115,7 +115,7 @@ static __always_inline __u64 v8_script_id(struct hit *hit, const struct v8_heap_
 	if (!script)
 		return 0;
 	own->sighting.address = script;
-	own->sighting.id = V8_SMI(v8_field(NULL, script, layout->script_id));
+	own->sighting.id = V8_SMI(v8_field(nullptr, script, layout->script_id));
 	id = v8_script_describe(hit, layout);
 	if (id && script == field) {
 		own->recent[slot].sighting = sighting;
@@ -132,27 +132,27 @@ static __always_inline __s32 v8_scope_describe(struct hit *hit, const struct v8_
 	__u64 word;
 
 	/* A Smi up to Node 22, a plain int32 since. */
-	word = v8_field(NULL, scope, V8_SCOPE_FLAGS);
+	word = v8_field(nullptr, scope, V8_SCOPE_FLAGS);
 	flags = (__u32)word ? word : word >> 32;
-	locals = V8_SMI(v8_field(NULL, scope, layout->scope_local_count));
+	locals = V8_SMI(v8_field(nullptr, scope, layout->scope_local_count));
 
 	at = layout->scope_locals + 8 * locals;
 	at += locals < V8_SCOPE_INLINED_NAME_LIMIT ? 8 * locals : 8;
 	if (flags & V8_SCOPE_HAS_CLASS_VARIABLE)
 		at += 8;
 	if (flags & V8_SCOPE_HAS_NAME) {
-		word = v8_field(NULL, scope, at);
+		word = v8_field(nullptr, scope, at);
 		length = v8_string_append(hit, word, V8_FUNCTION_NAME_LIMIT);
-		if (!length && word && v8_type(NULL, layout, word) >= V8_FIRST_NONSTRING_TYPE)
+		if (!length && word && v8_type(nullptr, layout, word) >= V8_FIRST_NONSTRING_TYPE)
 			return -1;
 		at += 16;
 	}
 	if (flags & V8_SCOPE_HAS_INFERRED_NAME) {
 		if (!length)
-			v8_string_append(hit, v8_field(NULL, scope, at), V8_FUNCTION_NAME_LIMIT);
+			v8_string_append(hit, v8_field(nullptr, scope, at), V8_FUNCTION_NAME_LIMIT);
 		at += 8;
 	}
-	word = v8_field(NULL, scope, layout->scope_position ? layout->scope_position : at);
+	word = v8_field(nullptr, scope, layout->scope_position ? layout->scope_position : at);
 	return (__u32)word ? -1 : V8_SMI(word);
 }
 
@@ -178,7 +178,7 @@ VERIFIED_ONCE int v8_function_describe(struct hit *hit, struct reader_config *co
 	own->size = sizeof(*message);
 	own->length = 0;
 	if (!top_level) {
-		__u32 type = v8_type(NULL, &config->heap, scope);
+		__u32 type = v8_type(nullptr, &config->heap, scope);
 
 		/* A function that has never been compiled has a bare name or none, and no place. */
 		if (!scope || type < V8_FIRST_NONSTRING_TYPE)
@@ -220,7 +220,7 @@ VERIFIED_ONCE __u64 v8_function_id(struct hit *hit, __u64 sfi, __u64 copy)
 	if (size > sizeof(own->sfi) || !target_read(own->sfi, size, V8_FIELD(sfi, 0)))
 		return 0;
 	if (own->sfi[0] != own->sfi_map) {
-		if (v8_type(NULL, layout, sfi) != layout->sfi_type)
+		if (v8_type(nullptr, layout, sfi) != layout->sfi_type)
 			return 0;
 		own->sfi_map = own->sfi[0];
 	}

@@ -3,13 +3,11 @@
 #ifndef JITSNOOP_V8_HEAP_LAYOUT_H
 #define JITSNOOP_V8_HEAP_LAYOUT_H
 
-#include <stdbool.h>
-
 #include "bpf/shared.h"
 
 /* A pointer to a heap object is odd. A small integer (Smi) is the upper half of an even word. */
-#define V8_IS_OBJECT(tagged) ((tagged)&1)
-#define V8_FIELD(tagged, offset) ((tagged)-1 + (offset))
+#define V8_IS_OBJECT(tagged) ((tagged) & 1)
+#define V8_FIELD(tagged, offset) ((tagged) - 1 + (offset))
 #define V8_SMI(tagged) ((__s32)((tagged) >> 32))
 #define V8_STRONG(maybe_weak) ((maybe_weak) & ~2ULL)
 

@@ -20,7 +20,7 @@
 
 static __always_inline __u64 v8_item(const struct v8_deopt_layout *layout, __u64 array, __u32 index)
 {
-	return v8_field(NULL, array, layout->array_items + 8 * index);
+	return v8_field(nullptr, array, layout->array_items + 8 * index);
 }
 
 /*
@@ -29,13 +29,14 @@ static __always_inline __u64 v8_item(const struct v8_deopt_layout *layout, __u64
  */
 VERIFIED_ONCE __u8 v8_cause_note(const struct hit *hit, __u64 code, __u32 cause)
 {
-	struct reader_config *config = hit ? hit_config(hit) : NULL;
+	struct reader_config *config = hit ? hit_config(hit) : nullptr;
 	__u64 key, mark;
 
 	if (!config)
 		return V8_CAUSE_UNKNOWN;
 	/* An isolate numbers its optimised code, and the number outlasts a move. */
-	key = (__u32)V8_SMI(v8_item(&config->deopt, v8_field(NULL, code, config->deopt.code_data),
+	key = (__u32)V8_SMI(v8_item(&config->deopt,
+				    v8_field(nullptr, code, config->deopt.code_data),
 				    config->deopt.number_index));
 	key |= (__u64)hit->tid << 32;
 	for (int copy = 0; copy < V8_CAUSE_COPIES; copy++) {
@@ -52,22 +53,22 @@ VERIFIED_ONCE __u8 v8_cause_note(const struct hit *hit, __u64 code, __u32 cause)
 
 static __always_inline __u64 v8_code_tier(const struct v8_deopt_layout *layout, __u64 code)
 {
-	__u32 flags = v8_peek(NULL, V8_FIELD(code, layout->code_flags), 4);
+	__u32 flags = v8_peek(nullptr, V8_FIELD(code, layout->code_flags), 4);
 
 	return (flags & V8_CODE_KIND_MASK) == layout->maglev_kind ? V8_MAGLEV : V8_TURBOFAN;
 }
 
 VERIFIED_ONCE int v8_invalidate(struct hit *hit, __u64 code, __u32 cause)
 {
-	struct reader_config *config = hit ? hit_config(hit) : NULL;
+	struct reader_config *config = hit ? hit_config(hit) : nullptr;
 	__u64 sfi, function;
 
 	if (!config || v8_cause_note(hit, code, cause) != V8_CAUSE_UNKNOWN)
 		return 0;
-	sfi = v8_item(&config->deopt, v8_field(NULL, code, config->deopt.code_data),
+	sfi = v8_item(&config->deopt, v8_field(nullptr, code, config->deopt.code_data),
 		      config->deopt.function_index);
-	if (v8_type(NULL, &config->heap, sfi) != config->heap.sfi_type)
-		sfi = v8_field(NULL, sfi, V8_WRAPPED);
+	if (v8_type(nullptr, &config->heap, sfi) != config->heap.sfi_type)
+		sfi = v8_field(nullptr, sfi, V8_WRAPPED);
 	function = v8_function_id(hit, sfi, hit->tid);
 	if (function)
 		function_invalidate(hit, v8_code_tier(&config->deopt, code), function,
@@ -97,7 +98,7 @@ static __always_inline void v8_isolate_runs(struct hit *hit, __u64 isolate)
 /* Node 26's garbage collector marks code on whichever thread is free. */
 VERIFIED_ONCE int v8_code_marked(struct hit *hit, __u64 code, __u64 isolate, __u32 cause)
 {
-	__u32 tid, *owner = NULL;
+	__u32 tid, *owner = nullptr;
 	__u64 key;
 
 	if (!hit)
@@ -132,8 +133,8 @@ static long v8_dependent_step(__u32 step, struct v8_loop *loop)
 	if (!groups || (__u32)code == 1) /* the code has been collected */
 		return 0;
 	if (config->deopt.code_wrapper_type &&
-	    v8_type(NULL, &config->heap, code) == config->deopt.code_wrapper_type)
-		code = v8_field(NULL, code, V8_WRAPPED);
+	    v8_type(nullptr, &config->heap, code) == config->deopt.code_wrapper_type)
+		code = v8_field(nullptr, code, V8_WRAPPED);
 	v8_invalidate(loop->hit, code, V8_CAUSE_FIRST_GROUP + v8_lowest_bit_number(groups));
 	return 0;
 }
@@ -141,7 +142,7 @@ static long v8_dependent_step(__u32 step, struct v8_loop *loop)
 /* V8 is about to invalidate the code in the list that relies on one of these groups. */
 static __always_inline void v8_dependency_broken(struct hit *hit, __u64 list, __u32 groups)
 {
-	__u32 count = (__u32)V8_SMI(v8_field(NULL, list, V8_LIST_LENGTH)) / 2;
+	__u32 count = (__u32)V8_SMI(v8_field(nullptr, list, V8_LIST_LENGTH)) / 2;
 	struct v8_loop loop = {hit};
 
 	if (!count)

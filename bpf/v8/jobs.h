@@ -83,10 +83,10 @@ VERIFIED_ONCE int v8_job_begin(struct hit *hit, struct reader_config *config, __
 
 	sfi = v8_pointer_at(v8_pointer_at(info + layout->info_function));
 	if (tier == V8_MAGLEV)
-		sfi = v8_field(NULL, sfi, config->heap.function_sfi);
+		sfi = v8_field(nullptr, sfi, config->heap.function_sfi);
 	function = v8_function_id(hit, sfi, hit->tid);
 	if (!function && !v8_has_failed(config, V8_CHECK_HEAP) &&
-	    v8_type(NULL, &config->heap, sfi) != config->heap.sfi_type)
+	    v8_type(nullptr, &config->heap, sfi) != config->heap.sfi_type)
 		return v8_check_fails(hit, config, check);
 	v8_check_passes(config, check);
 

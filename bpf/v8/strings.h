@@ -7,11 +7,10 @@
 
 #define V8_READ(into, address) target_read(into, sizeof(*(into)), address)
 
-static __always_inline __u64 v8_peek(const void *memory, __u64 address, __u32 size)
+static __always_inline __u64 v8_peek([[maybe_unused]] const void *memory, __u64 address, __u32 size)
 {
 	__u64 value = 0;
 
-	(void)memory;
 	target_read(&value, size, address);
 	return value;
 }
@@ -19,7 +18,7 @@ static __always_inline __u64 v8_peek(const void *memory, __u64 address, __u32 si
 /* 0 if it cannot be read. */
 static __always_inline __u64 v8_pointer_at(__u64 address)
 {
-	return v8_peek(NULL, address, sizeof(__u64));
+	return v8_peek(nullptr, address, sizeof(__u64));
 }
 
 #include "bpf/v8/string_walk.h"
@@ -28,7 +27,7 @@ static __always_inline __u64 v8_pointer_at(__u64 address)
 #define V8_STRING_STEPS 1024
 #define V8_PIECE_LIMIT 2000
 
-_Static_assert(V8_SHORT_SOURCE_LIMIT <= V8_PIECE_LIMIT, "a short source is one piece");
+static_assert(V8_SHORT_SOURCE_LIMIT <= V8_PIECE_LIMIT, "a short source is one piece");
 
 /* bpf_loop() hands its callback a pointer to the stack. */
 struct v8_loop {
@@ -47,10 +46,11 @@ static __always_inline bool v8_piece_append(struct hit *hit)
 		return false;
 	if (size > room)
 		size = room & ~1ULL;
+	if (!size)
+		return false;
 	barrier_var(at);
-	barrier_var(size);
-	if (at > MESSAGE_DATA_SIZE - V8_PIECE_LIMIT - sizeof(header) || !size ||
-	    size > V8_PIECE_LIMIT ||
+	barrier_var(size); /* or the verifier sees a test of `size - 1` */
+	if (at > MESSAGE_DATA_SIZE - V8_PIECE_LIMIT - sizeof(header) || size > V8_PIECE_LIMIT ||
 	    !target_read(&hit->message.data[at + sizeof(header)], size, own->walk.string))
 		return false;
 	header = size | (own->walk.width == 2 ? V8_PIECE_IS_WIDE : 0);
@@ -61,13 +61,12 @@ static __always_inline bool v8_piece_append(struct hit *hit)
 }
 
 /* Each piece is found by a walk from the top, which needs no stack. */
-static long v8_copy_step(__u32 step, struct v8_loop *loop)
+static long v8_copy_step([[maybe_unused]] __u32 step, struct v8_loop *loop)
 {
 	struct reader_config *config = hit_config(loop->hit);
 	struct v8_heap_thread *own = &loop->hit->own.heap;
 
-	(void)step;
-	if (!config || !v8_string_step(NULL, &config->heap, &own->walk))
+	if (!config || !v8_string_step(nullptr, &config->heap, &own->walk))
 		return 1;
 	if (!own->walk.width)
 		return 0;
@@ -95,7 +94,7 @@ VERIFIED_ONCE __u32 v8_string_append(struct hit *hit, __u64 string, __u32 limit)
 		return 0;
 	own = &hit->own.heap;
 	own->whole = string;
-	own->length = v8_string_length(NULL, &config->heap, string);
+	own->length = v8_string_length(nullptr, &config->heap, string);
 	own->copied = 0;
 	own->size_limit = own->size + limit;
 	own->walk = (struct v8_string_walk){.string = string, .count = own->length};

@@ -42,12 +42,11 @@ static __always_inline __u64 v8_live_bytes(struct hit *hit, struct reader_config
 	__u64 list = V8_WORD(block, layout->stats_begin), *zones = hit->own.compile.zone_list;
 	__u64 size = V8_WORD(block, layout->stats_end) - list, sum = 0;
 
-	barrier_var(size);
 	if (size % 8) {
 		v8_check_fails(hit, config, V8_CHECK_ZONES);
 		return UNKNOWN;
 	}
-	if (size > sizeof(hit->own.compile.zone_list) || !target_read(zones, size, list))
+	if (!target_read_within(zones, sizeof(hit->own.compile.zone_list), size, list))
 		goto unreadable;
 #pragma nounroll
 	for (__u64 i = 0; i < V8_LIVE_ZONE_LIMIT && i * 8 < size; i++) {

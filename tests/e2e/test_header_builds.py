@@ -9,7 +9,8 @@ SOURCES = WORKLOADS / "header"
 PORTABLE = [SOURCES / "portable.c", SOURCES / "other.c"]
 STRICT = [f"-I{ROOT}/usdt", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion",
           "-Wcast-qual", "-Wundef", "-Werror"]
-LANGUAGES = ["gcc -std=c99", "clang -std=c99", "g++ -xc++ -std=c++11", "clang++ -xc++ -std=c++11"]
+LANGUAGES = ["gcc -std=c99", "clang-22 -std=c99", "g++ -xc++ -std=c++11",
+             "clang++-22 -xc++ -std=c++11"]
 PROBES = {"compile_begin", "compile_progress", "compile_end", "deopt"}
 NOPS = bytes.fromhex("90 66 2e 0f 1f 84 00 00 00 00 00")
 
@@ -44,12 +45,13 @@ def check_portable(program):
 @pytest.mark.parametrize("command", [
     *(f"{language} {level}" for language in LANGUAGES for level in ("-O0", "-O2")),
     *(pytest.param(command, marks=pytest.mark.full) for command in [
+        "gcc-12 -std=c99 -O2", "clang-14 -std=c99 -O2",
         "gcc -O1 -no-pie", "gcc -O3 -flto", "gcc -Os -static", "gcc -O2 -masm=intel -s",
-        "gcc -O2 -ffunction-sections -Wl,--gc-sections", "clang -O1 -fPIC",
+        "gcc -O2 -ffunction-sections -Wl,--gc-sections", "clang-22 -O1 -fPIC",
         "gcc -O2 -ffunction-sections -fuse-ld=gold -Wl,--gc-sections,--icf=all",
         "gcc -O0 -ffunction-sections -fuse-ld=lld -Wl,--gc-sections",
-        "clang -O3 -flto -fuse-ld=lld", "g++ -xc++ -std=c++20 -O2 -flto",
-        "clang -O2 -ffunction-sections -fuse-ld=lld -Wl,--gc-sections,--icf=all,-z,now"])])
+        "clang-22 -O3 -flto -fuse-ld=lld", "g++ -xc++ -std=c++23 -O2 -flto",
+        "clang-22 -O2 -ffunction-sections -fuse-ld=lld -Wl,--gc-sections,--icf=all,-z,now"])])
 def test_builds_without_a_warning_and_counts(tmp_path, command):
     program = build(tmp_path / "program", command, *PORTABLE)
     assert {(name, operands) for name, _, operands in notes(program) if name in PROBES} == {
@@ -71,7 +73,7 @@ def test_disable_leaves_nothing(tmp_path, language):
     assert notes(program) == [] and " jitsnoop" not in run("nm", "-C", program).stdout
 
 
-@pytest.mark.parametrize("language", ["clang -std=c99 -O2", "clang -xc++ -std=c++11 -O0"])
+@pytest.mark.parametrize("language", ["clang-22 -std=c99 -O2", "clang-22 -xc++ -std=c++11 -O0"])
 def test_cross_compiles_for_arm64(tmp_path, language):
     target = "--target=aarch64-linux-gnu -nostdlibinc -isystem /usr/aarch64-linux-gnu/include"
     found = notes(build(tmp_path / "arm.o", f"{language} {target} -c", PORTABLE[0]))
@@ -79,7 +81,7 @@ def test_cross_compiles_for_arm64(tmp_path, language):
         "8@x0 8@x1 8@x2 8@x3 8@x4"}
 
 
-@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+@pytest.mark.parametrize("compiler", ["g++", "clang++-22"])
 def test_scope_guards_end_with_a_throw_or_a_bailout(tmp_path, compiler):
     program = build(tmp_path / "scopes", f"{compiler} -std=c++11 -O2", SOURCES / "scopes.cc")
     stat = record([program])

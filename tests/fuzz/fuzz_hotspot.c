@@ -77,7 +77,7 @@ static void note_fill(struct probe_note *note, const char *name, const uint8_t *
 /* Its one segment lies at address 0, so the file can stand for the process's memory as well. */
 static struct image *image_around(const uint8_t *data, size_t size)
 {
-	struct library file = {0};
+	struct library file = {};
 
 	memcpy(file.input, data, MIN(size, sizeof(file.input)));
 	note_fill(&file.notes[0], "method__compile__begin", file.input);
@@ -124,7 +124,7 @@ static void read_memory(struct subject *subject, const uint8_t *data, size_t siz
 	struct vm *vm = subject->state;
 	uint64_t *own = (uint64_t *)&vm->layout;
 	uint32_t *shared = (uint32_t *)&vm->config->layout;
-	struct sightings sightings = {0};
+	struct sightings sightings = {};
 
 	for (size_t i = 0; i < sizeof(vm->layout) / sizeof(*own); i++)
 		own[i] = data[size - 1 - i % size];
@@ -143,8 +143,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct runtime_file file = {.image = image_around(data, size), .path = "libjvm.so"};
 	struct process process = {.memory = file.image->fd};
-	struct reader_config config = {0};
-	struct symbols symbols = {0};
+	struct reader_config config = {};
+	struct symbols symbols = {};
 	struct pool *pool = pool_new();
 	struct vm vm = {&process, file.image, &symbols, .config = &config, .major = size % 32};
 	struct subject subject = {&process, DETAIL_CODE, names_new(pool, 10),

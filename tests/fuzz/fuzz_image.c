@@ -8,7 +8,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct image *image = image_of(data, size);
-	struct symbols symbols = {0};
+	struct symbols symbols = {};
 	size_t tried = 0;
 
 	if (!image)

@@ -23,6 +23,7 @@ static void show(struct snapshot *snapshot, FILE *nowhere)
 	struct snapshot *twice;
 	int error;
 
+	assert(saved);
 	findings_update(snapshot);
 	text_report(snapshot, nowhere);
 	pprof_write(snapshot, nowhere);

@@ -48,8 +48,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct pool *pool = pool_new();
 	struct subject subject = {.names = names_new(pool, 100)};
-	struct jitsnoop_compile record = {0};
-	struct sighting sighting = {0};
+	struct jitsnoop_compile record = {};
+	struct sighting sighting = {};
 	size_t at = 0;
 
 	usdt_receive(&subject, NAME_FUNCTION, USDT_FRAME_ID(1, 0), data, size);

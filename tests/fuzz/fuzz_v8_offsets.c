@@ -84,7 +84,7 @@ static void name_wasm_function(int fd)
 	struct process process = {.memory = fd};
 	struct pool *pool = pool_new();
 	struct subject subject = {.process = &process, .names = names_new(pool, 4)};
-	struct wasm_modules modules = {0};
+	struct wasm_modules modules = {};
 
 	if (pwrite(fd, &magic, sizeof(magic), (off_t)message.module) != sizeof(magic))
 		abort();

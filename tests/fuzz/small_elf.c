@@ -13,7 +13,7 @@ struct image *image_of(const void *bytes, size_t size)
 
 	if (write(fd, bytes, size) != (ssize_t)size)
 		abort();
-	return image_open(fd, &image) ? NULL : image;
+	return image_open(fd, &image) ? nullptr : image;
 }
 
 struct image *small_elf_open(struct elf_head *file, size_t size, const char *section_name,

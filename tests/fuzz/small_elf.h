@@ -12,7 +12,7 @@ struct elf_head {
 	char names[16];
 };
 
-/* The bytes as the whole file; NULL if they are no ELF file. */
+/* The bytes as the whole file; nullptr if they are no ELF file. */
 struct image *image_of(const void *bytes, size_t size);
 
 /* Fills in the head: one executable segment at address 0, and one section of the caller's. */

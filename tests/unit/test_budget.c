@@ -129,5 +129,5 @@ int main(void)
 		cmocka_unit_test_setup_teardown(an_unknown_cost_counts_as_too_high, start, finish),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -17,9 +17,8 @@
 static struct snapshot *snapshot;
 static struct target *target;
 
-static int set_up(void **state)
+static int set_up(void **)
 {
-	(void)state;
 	snapshot = snapshot_new();
 	snapshot->start_ns = START * NS_PER_SECOND;
 	snapshot->duration_ns = 10 * NS_PER_SECOND;
@@ -33,9 +32,8 @@ static int set_up(void **state)
 	return 0;
 }
 
-static int tear_down(void **state)
+static int tear_down(void **)
 {
-	(void)state;
 	snapshot_free(snapshot);
 	return 0;
 }
@@ -103,12 +101,11 @@ static void expect_verdict(const char *words)
 	free(verdict);
 }
 
-static void a_loop_counts_cycles_across_tiers_and_names_its_own_sites(void **state)
+static void a_loop_counts_cycles_across_tiers_and_names_its_own_sites(void **)
 {
 	struct function_row *row;
 	struct deopt_row *site;
 
-	(void)state;
 	add_function("", 50, "maglev")->cycles = 1;
 	add_function("", 10, "maglev")->cycles = 5;
 	row = add_function("", 10, "turbofan");
@@ -123,11 +120,10 @@ static void a_loop_counts_cycles_across_tiers_and_names_its_own_sites(void **sta
 			     "(anonymous) (a.js:12).");
 }
 
-static void a_dozen_cycles_amid_a_large_warm_up_are_no_loop(void **state)
+static void a_dozen_cycles_amid_a_large_warm_up_are_no_loop(void **)
 {
 	struct function_row *scan;
 
-	(void)state;
 	for (uint32_t line = 1; line <= 300; line++)
 		add_function("other", line, "maglev")->cycles = 2;
 	scan = add_function("scan", 500, "turbofan");
@@ -144,16 +140,14 @@ static void a_dozen_cycles_amid_a_large_warm_up_are_no_loop(void **state)
 	expect("deopt-loop", "10 times");
 }
 
-static void rows_without_a_name_make_no_loop(void **state)
+static void rows_without_a_name_make_no_loop(void **)
 {
-	(void)state;
-	add_function(NULL, 0, "turbofan")->cycles = 100;
+	add_function(nullptr, 0, "turbofan")->cycles = 100;
 	expect_none();
 }
 
-static void a_storm_may_straddle_a_second(void **state)
+static void a_storm_may_straddle_a_second(void **)
 {
-	(void)state;
 	*ARRAY_ADD(&target->timeline) = (struct second_row){.second = START, .deopts = 500};
 	*ARRAY_ADD(&target->timeline) = (struct second_row){.second = START + 2, .deopts = 500};
 	add_site("wrong map", 1000, place("f", 3));
@@ -162,11 +156,10 @@ static void a_storm_may_straddle_a_second(void **state)
 	expect("deopt-storm", "1,000 deopts");
 }
 
-static void a_slow_compile_stands_out_from_its_tier(void **state)
+static void a_slow_compile_stands_out_from_its_tier(void **)
 {
 	struct function_row *row;
 
-	(void)state;
 	add_tier("c2", 100 * NS_PER_MS, 50);
 	add_function("bundle", 1, "ignition")->max_ns = 2 * NS_PER_SECOND;
 	row = add_function("f", 3, "c2");
@@ -181,9 +174,8 @@ static void a_slow_compile_stands_out_from_its_tier(void **state)
 	       "is still being compiled by c2, after 2.00 s and 1.00 MiB, in the phase parse");
 }
 
-static void waiting_for_a_cpu_is_neither_slow_nor_cpu_time(void **state)
+static void waiting_for_a_cpu_is_neither_slow_nor_cpu_time(void **)
 {
-	(void)state;
 	add_tier("c2", 1500 * NS_PER_MS, 1);
 	add_function("f", 3, "c2")->max_ns = 1500 * NS_PER_MS;
 	expect("slow-compile", "1.50 s");
@@ -193,9 +185,8 @@ static void waiting_for_a_cpu_is_neither_slow_nor_cpu_time(void **state)
 	expect_verdict("about 3.0%");
 }
 
-static void only_the_ten_largest_spikes_are_listed(void **state)
+static void only_the_ten_largest_spikes_are_listed(void **)
 {
-	(void)state;
 	add_function("f", 1, "c2")->peak_bytes = 128 * MIB - 1;
 	expect_none();
 	for (uint32_t line = 2; line < 40; line++)
@@ -206,11 +197,10 @@ static void only_the_ten_largest_spikes_are_listed(void **state)
 	assert_says(snapshot->findings.items[9].message, "156 MiB");
 }
 
-static void a_failure_that_may_be_retried_is_no_bailout(void **state)
+static void a_failure_that_may_be_retried_is_no_bailout(void **)
 {
 	struct function_row *row = add_function("f", 1, "turbofan");
 
-	(void)state;
 	row->failed = 1;
 	row->bailout = "too big";
 	expect_none();
@@ -224,11 +214,10 @@ static void a_failure_that_may_be_retried_is_no_bailout(void **state)
 	expect("bailout", "too big");
 }
 
-static void a_backlog_needs_long_waits_and_short_compiles(void **state)
+static void a_backlog_needs_long_waits_and_short_compiles(void **)
 {
 	struct tier_row *tier = add_tier("c2", 10 * NS_PER_MS, 20);
 
-	(void)state;
 	histogram_add_samples(&tier->wait_ns, 900 * NS_PER_MS, 10);
 	expect_none();
 	histogram_add_samples(&tier->wait_ns, 3 * NS_PER_SECOND, 11);
@@ -237,9 +226,8 @@ static void a_backlog_needs_long_waits_and_short_compiles(void **state)
 	expect_none();
 }
 
-static void load_that_falls_or_has_stopped_is_warming_up(void **state)
+static void load_that_falls_or_has_stopped_is_warming_up(void **)
 {
-	(void)state;
 	target->watched_ns = snapshot->duration_ns = 31 * NS_PER_SECOND;
 	for (uint64_t second = 0; second <= 30; second++) {
 		expect_none();
@@ -254,9 +242,8 @@ static void load_that_falls_or_has_stopped_is_warming_up(void **state)
 	expect_none();
 }
 
-static void throttling_matters_only_with_compiles(void **state)
+static void throttling_matters_only_with_compiles(void **)
 {
-	(void)state;
 	target->throttled_ns = 3 * NS_PER_SECOND;
 	expect_none();
 	add_tier("maglev", 10 * NS_PER_MS, 50);
@@ -265,11 +252,10 @@ static void throttling_matters_only_with_compiles(void **state)
 	expect_none();
 }
 
-static void the_jit_is_cleared_only_when_the_threads_agree(void **state)
+static void the_jit_is_cleared_only_when_the_threads_agree(void **)
 {
 	struct thread_row *helper;
 
-	(void)state;
 	add_tier("maglev", NS_PER_MS, 100);
 	expect_verdict(
 		"100 ms: 1.0% of the process's 10.0 s of CPU. The threads' CPU times are unknown");
@@ -314,5 +300,5 @@ int main(void)
 		TEST(the_jit_is_cleared_only_when_the_threads_agree),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

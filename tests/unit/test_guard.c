@@ -30,9 +30,8 @@ static int load(const void *(*bytes)(size_t *size), enum link_mode mode)
 	return result;
 }
 
-static void every_program_is_guarded(void **state)
+static void every_program_is_guarded(void **)
 {
-	(void)state;
 	for (int mode = link_mode_best(); mode < LINK_MODE_COUNT; mode++) {
 		assert_true(load(hold_bpf__elf_bytes, mode) > 0);
 		for (size_t row = 0; row < runtime_count; row++)
@@ -55,9 +54,8 @@ static const void *reader_without_guard(size_t *size)
 	return copy;
 }
 
-static void one_without_the_guard_is_refused(void **state)
+static void one_without_the_guard_is_refused(void **)
 {
-	(void)state;
 	assert_true(load(reader_without_guard, LINK_PERF) < 0);
 	assert_non_null(strstr(failure(), "lacks its guard"));
 }
@@ -67,11 +65,12 @@ __asm__(".pushsection .rodata; prologue: push %rbp; movabs $0x1122334455667788, 
 	"prologue_middle: add %gs:0x1234, %r9; prologue_end: .popsection");
 extern const uint8_t prologue[], prologue_middle[], prologue_end[];
 
-static void the_per_cpu_stack_is_recognised(void **state)
+static void the_per_cpu_stack_is_recognised(void **)
 {
-	(void)state;
-	assert_true(x86_uses_per_cpu_stack(prologue, prologue_end - prologue));
-	assert_false(x86_uses_per_cpu_stack(prologue, prologue_middle - prologue));
+	uintptr_t start = (uintptr_t)prologue;
+
+	assert_true(x86_uses_per_cpu_stack(prologue, (uintptr_t)prologue_end - start));
+	assert_false(x86_uses_per_cpu_stack(prologue, (uintptr_t)prologue_middle - start));
 }
 
 int main(void)
@@ -82,5 +81,5 @@ int main(void)
 		cmocka_unit_test(the_per_cpu_stack_is_recognised),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

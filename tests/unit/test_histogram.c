@@ -71,11 +71,10 @@ static struct histogram interval_of(const struct batch *batch, size_t from, size
 	return later;
 }
 
-static void edges_fall_in_the_bucket_that_they_close(void **state)
+static void edges_fall_in_the_bucket_that_they_close(void **)
 {
 	uint64_t edge = 0;
 
-	(void)state;
 	assert_int_equal(bucket_of(0), 0);
 	for (uint64_t bucket = 1, step = 1; bucket < BUCKET_COUNT - 1; bucket++) {
 		if (edge == 16 * step)
@@ -96,11 +95,10 @@ static int ascending(const void *a, const void *b)
 	return compare_figures(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-static void quantiles_are_within_a_sixteenth(void **state)
+static void quantiles_are_within_a_sixteenth(void **)
 {
 	uint64_t seed = 1;
 
-	(void)state;
 	for (int round = 0; round < ROUNDS; round++) {
 		struct batch batch = new_batch(&seed);
 		struct histogram histogram = histogram_of(batch.samples, batch.count);
@@ -116,11 +114,10 @@ static void quantiles_are_within_a_sixteenth(void **state)
 	}
 }
 
-static void a_merge_is_the_histogram_of_all_samples(void **state)
+static void a_merge_is_the_histogram_of_all_samples(void **)
 {
 	uint64_t seed = 2;
 
-	(void)state;
 	for (int round = 0; round < ROUNDS; round++) {
 		struct batch batch = new_batch(&seed);
 		size_t cut = random_below(&seed, batch.count + 1);
@@ -136,11 +133,10 @@ static void a_merge_is_the_histogram_of_all_samples(void **state)
 	}
 }
 
-static void intervals_are_never_wrong_and_add_up_exactly(void **state)
+static void intervals_are_never_wrong_and_add_up_exactly(void **)
 {
 	uint64_t seed = 3;
 
-	(void)state;
 	for (int round = 0; round < ROUNDS; round++) {
 		struct batch batch = new_batch(&seed);
 		struct histogram all = histogram_of(batch.samples, batch.count);
@@ -170,13 +166,12 @@ static void intervals_are_never_wrong_and_add_up_exactly(void **state)
 	}
 }
 
-static void a_max_that_is_ahead_of_its_bucket_waits_for_it(void **state)
+static void a_max_that_is_ahead_of_its_bucket_waits_for_it(void **)
 {
 	uint64_t buckets[BUCKET_COUNT] = {};
 	struct histogram torn = {};
 	struct histogram later = histogram_of((uint64_t[]){100, 5000, 4000}, 3);
 
-	(void)state;
 	buckets[bucket_of(100)] = 1;
 	histogram_set(&torn, buckets, 100, 100, 5000);
 	assert_int_equal(torn.max, UNMEASURED);
@@ -196,5 +191,5 @@ int main(void)
 		cmocka_unit_test(a_max_that_is_ahead_of_its_bucket_waits_for_it),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

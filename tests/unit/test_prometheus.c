@@ -188,5 +188,5 @@ int main(void)
 		cmocka_unit_test_setup_teardown(a_name_stays_text, start, finish),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -28,12 +28,12 @@ static const char *random_name(uint64_t *seed, struct pool *pool, const char *pr
 
 static const struct place *random_place(uint64_t *seed, struct pool *pool, uint64_t names)
 {
-	struct place original = {"main", "a.ts", 7, 2, NULL, 0};
+	struct place original = {"main", "a.ts", 7, 2, nullptr, 0};
 	struct place place = {
 		.function = random_name(seed, pool, "f", names), .source = "a.js", .line = 3};
 
-	place.original = random_below(seed, 2) ? &original : NULL;
-	return random_below(seed, 20) ? pool_place(pool, &place) : NULL;
+	place.original = random_below(seed, 2) ? &original : nullptr;
+	return random_below(seed, 20) ? pool_place(pool, &place) : nullptr;
 }
 
 /* Adds the rows of one compile and one deopt, as the collector might read them. */
@@ -69,7 +69,7 @@ static void add_event(uint64_t *seed, struct target *target, uint64_t names)
 							       .peak_bytes = bytes,
 							       .peak_phase = phase,
 							       .deopts = 1,
-							       .bailout = bytes ? NULL : phase,
+							       .bailout = bytes ? nullptr : phase,
 							       .barred = !ns};
 	*ARRAY_ADD(&target->code) = (struct code_row){tier, phase, 1, bytes};
 	*ARRAY_ADD(&target->timeline) =
@@ -136,6 +136,7 @@ static char *json_of(const struct snapshot *snapshot)
 
 static void assert_file_holds(FILE *file, const struct snapshot *expected)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Stream): a test that has no file fails here */
 	char *path = must_format("/proc/self/fd/%d", fileno(file));
 	struct snapshot *loaded;
 	char *wanted = json_of(expected);
@@ -152,9 +153,8 @@ static void assert_file_holds(FILE *file, const struct snapshot *expected)
 	fclose(file);
 }
 
-static void intervals_in_a_file_add_up_to_the_totals(void **state)
+static void intervals_in_a_file_add_up_to_the_totals(void **)
 {
-	(void)state;
 	for (uint64_t round = 0; round < 10; round++) {
 		struct snapshot *run = snapshot_new();
 		FILE *intervals = tmpfile();
@@ -179,12 +179,11 @@ static void intervals_in_a_file_add_up_to_the_totals(void **state)
 	}
 }
 
-static void a_maximum_that_one_process_does_not_know_is_unknown_in_a_merge(void **state)
+static void a_maximum_that_one_process_does_not_know_is_unknown_in_a_merge(void **)
 {
 	struct snapshot *snapshot = snapshot_new();
 	struct target merged = {};
 
-	(void)state;
 	for (int i = 0; i < 3; i++) {
 		struct target *target = add_target(snapshot);
 
@@ -201,12 +200,11 @@ static void a_maximum_that_one_process_does_not_know_is_unknown_in_a_merge(void 
 	snapshot_free(snapshot);
 }
 
-static void copies_of_a_function_have_the_cycles_of_the_worst(void **state)
+static void copies_of_a_function_have_the_cycles_of_the_worst(void **)
 {
 	struct snapshot *snapshot = snapshot_new();
 	struct target *target = add_target(snapshot);
 
-	(void)state;
 	for (int i = 0; i < 10; i++)
 		*ARRAY_ADD(&target->functions) =
 			(struct function_row){.compiles = 3, .cycles = i == 4 ? 2 : 1};
@@ -216,9 +214,8 @@ static void copies_of_a_function_have_the_cycles_of_the_worst(void **state)
 	snapshot_free(snapshot);
 }
 
-static void an_interval_is_right_in_any_order_of_rows(void **state)
+static void an_interval_is_right_in_any_order_of_rows(void **)
 {
-	(void)state;
 	for (uint64_t seed = 0, round = 0; round < 200; round++) {
 		struct snapshot *later = snapshot_new(), *earlier, *interval;
 		struct target *target = add_target(later);
@@ -251,12 +248,11 @@ static void an_interval_is_right_in_any_order_of_rows(void **state)
 	}
 }
 
-static void folding_keeps_totals_and_stays_bounded(void **state)
+static void folding_keeps_totals_and_stays_bounded(void **)
 {
 	uint64_t seed = 4, compiles = 0, phases = 0, deopts = 0;
 	struct target others = {};
 
-	(void)state;
 	for (int i = 0; i < 30; i++) {
 		struct snapshot *snapshot = snapshot_new();
 		struct target *exited = add_target(snapshot);
@@ -280,11 +276,10 @@ static void folding_keeps_totals_and_stays_bounded(void **state)
 	target_free(&others);
 }
 
-static void a_pool_repairs_text_and_keeps_it_once(void **state)
+static void a_pool_repairs_text_and_keeps_it_once(void **)
 {
 	struct pool *pool = pool_new();
 
-	(void)state;
 	assert_string_equal(pool_text(pool, "a\xe2\x82\xac\xf0\x9f\x98\x80"),
 			    "a\xe2\x82\xac\xf0\x9f\x98\x80");
 	assert_string_equal(pool_text_n(pool, "a\xe2\x82\xac", 2), "a" REPLACED);
@@ -309,5 +304,5 @@ int main(void)
 		cmocka_unit_test(a_pool_repairs_text_and_keeps_it_once),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -34,11 +34,11 @@ static void vlq_write(FILE *out, int64_t number)
 	fputc(digits[rest], out);
 }
 
-static void every_segment_of_a_random_map_is_found(void **state)
+static void every_segment_of_a_random_map_is_found(void **)
 {
 	struct {
 		uint32_t line, column, source_line;
-	} all[SEGMENTS + 1] = {0};
+	} all[SEGMENTS + 1] = {};
 	struct source_origin origin;
 	struct source_map *map;
 	uint64_t seed = 1;
@@ -46,7 +46,6 @@ static void every_segment_of_a_random_map_is_found(void **state)
 	size_t size;
 	FILE *out = open_memstream(&json, &size);
 
-	(void)state;
 	fputs("{\"sources\": [\"../src/a.ts\"], \"mappings\": \"", out);
 	for (int i = 1; i <= SEGMENTS; i++) {
 		bool new_line = i == 1 || !random_below(&seed, 20);
@@ -74,7 +73,7 @@ static void every_segment_of_a_random_map_is_found(void **state)
 	free(json);
 }
 
-static void sections_roots_and_prefixes_are_understood(void **state)
+static void sections_roots_and_prefixes_are_understood(void **)
 {
 	struct source_map *map = parse(
 		"\xef\xbb\xbf)]}'\r\n{\"sections\": [{\"offset\": {\"line\": 2, \"column\": 10},"
@@ -84,7 +83,6 @@ static void sections_roots_and_prefixes_are_understood(void **state)
 		"\"AACAA,E;AACA\"}}]}");
 	struct source_origin origin;
 
-	(void)state;
 	assert_false(source_map_find(map, 2, 9, &origin));
 	assert_true(source_map_find(map, 2, 10, &origin));
 	assert_string_equal(origin.source, "/my src/a.ts");
@@ -97,7 +95,7 @@ static void sections_roots_and_prefixes_are_understood(void **state)
 	source_map_free(map);
 }
 
-static void malformed_maps_are_refused(void **state)
+static void malformed_maps_are_refused(void **)
 {
 	static const char *const malformed[] = {
 		"",
@@ -110,7 +108,6 @@ static void malformed_maps_are_refused(void **state)
 		"{\"mappings\": \"AAAA",
 	};
 
-	(void)state;
 	for (size_t i = 0; i < COUNT_OF(malformed); i++)
 		assert_null(parse(malformed[i]));
 }
@@ -133,9 +130,8 @@ static void assert_comments(const char *source, const char *url, const char *map
 	free(text.copy);
 }
 
-static void the_last_comment_outside_a_string_counts(void **state)
+static void the_last_comment_outside_a_string_counts(void **)
 {
-	(void)state;
 	assert_comments(
 		"f()//# sourceURL=é𠮷.js \r\n//@ sourceMappingURL=a\n//# sourceMappingURL= b",
 		"é𠮷.js", "b");
@@ -149,14 +145,13 @@ static void the_last_comment_outside_a_string_counts(void **state)
 	}
 }
 
-static void lines_end_as_in_javascript(void **state)
+static void lines_end_as_in_javascript(void **)
 {
 	static const char source[] = "a\r\nb\rc\n𠮷\u2028d\u2029\fe\r\u2028";
 	static const uint32_t starts[] = {0, 3, 5, 7, 10, 12, 15, 16};
 	struct source_text text;
 	struct outline outline;
 
-	(void)state;
 	source_text_from_utf8(&text, source, strlen(source));
 	assert_int_not_equal(source_text_outline(&text, COUNT_OF(starts) - 1, &outline), 0);
 	assert_int_equal(source_text_outline(&text, COUNT_OF(starts), &outline), 0);
@@ -176,5 +171,5 @@ int main(void)
 		cmocka_unit_test(lines_end_as_in_javascript),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -80,7 +80,7 @@ static void finish(struct run *run, const struct snapshot *totals)
 	run->counts = trace_finish(run->trace, totals);
 	trace_free(run->trace);
 	fclose(run->out);
-	run->file = json_loads(run->text, 0, NULL);
+	run->file = json_loads(run->text, 0, nullptr);
 	assert_non_null(run->file);
 	json_array_foreach(json_object_get(run->file, "traceEvents"), index, record)
 		if (json_object_get(record, "dur"))
@@ -106,10 +106,10 @@ static void a_phase_across_a_pause_is_drawn_on_both_threads(void **state)
 	struct run *run = *state;
 
 	add(run, 1, 10, "parse", 130, 150, false);
-	add(run, 1, 10, NULL, 100, 200, false);
+	add(run, 1, 10, nullptr, 100, 200, false);
 	add(run, 1, 11, "build", 1000 - 80, 1040, false);
-	add(run, 1, 11, NULL, 1000, 1100, true);
-	finish(run, &(struct snapshot){0});
+	add(run, 1, 11, nullptr, 1000, 1100, true);
+	finish(run, &(struct snapshot){});
 	assert_int_equal(run->slices.count, 5);
 	assert_slice(run, (struct slice){"build", 10, 120, 200});
 	assert_slice(run, (struct slice){"parse", 10, 130, 150});
@@ -120,11 +120,11 @@ static void an_inner_compile_stays_on_its_thread_and_a_crossing_one_moves(void *
 {
 	struct run *run = *state;
 
-	add(run, 2, 10, NULL, 120, 130, true);
+	add(run, 2, 10, nullptr, 120, 130, true);
 	add(run, 1, 10, "inline", 110, 140, false);
-	add(run, 1, 10, NULL, 100, 200, true);
-	add(run, 3, 10, NULL, 190, 300, true);
-	finish(run, &(struct snapshot){0});
+	add(run, 1, 10, nullptr, 100, 200, true);
+	add(run, 3, 10, nullptr, 190, 300, true);
+	finish(run, &(struct snapshot){});
 	assert_slice(run, (struct slice){"fast (unknown)", 10, 100, 200});
 	assert_slice(run, (struct slice){"fast (unknown)", 10, 120, 130});
 	assert_slice(run, (struct slice){"fast (unknown)", 10 + (1 << 22), 190, 300});
@@ -134,10 +134,10 @@ static void a_compile_grows_over_an_inner_one_that_sticks_out_a_little(void **st
 {
 	struct run *run = *state;
 
-	add(run, 2, 10, NULL, 997, 2004, true);
+	add(run, 2, 10, nullptr, 997, 2004, true);
 	add(run, 1, 10, "across", 1001, 2000, false);
-	add(run, 1, 10, NULL, 1000, 2000, true);
-	finish(run, &(struct snapshot){0});
+	add(run, 1, 10, nullptr, 1000, 2000, true);
+	finish(run, &(struct snapshot){});
 	assert_int_equal(run->slices.count, 3);
 	ARRAY_FOR_EACH(slice, &run->slices)
 		assert_int_equal(slice->tid, 10);
@@ -158,9 +158,9 @@ static void slices_nest_however_their_clocks_disagree(void **state)
 			add(run, compile, tid, "phase", now - random_magnitude(&seed, 8), now,
 			    false);
 		}
-		add(run, compile, tid, NULL, start, now, random_below(&seed, 2));
+		add(run, compile, tid, nullptr, start, now, random_below(&seed, 2));
 	}
-	finish(run, &(struct snapshot){0});
+	finish(run, &(struct snapshot){});
 	assert_int_equal(run->counts.written, added);
 	ARRAY_FOR_EACH(a, &run->slices)
 		ARRAY_FOR_EACH(b, &run->slices)
@@ -198,5 +198,5 @@ int main(void)
 		TEST(phases_of_compiles_that_never_end_are_not_held_for_ever),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -13,7 +13,7 @@ struct example {
 	uint64_t value; /* 0 if it is refused */
 };
 
-static void lengths_of_time(void **state)
+static void lengths_of_time(void **)
 {
 	static const struct example in_ms[] = {
 		{"30", 30000},
@@ -36,7 +36,6 @@ static void lengths_of_time(void **state)
 		{"inf", 0},
 	};
 
-	(void)state;
 	for (size_t i = 0; i < COUNT_OF(in_ms); i++) {
 		uint64_t ns = 0;
 
@@ -45,7 +44,7 @@ static void lengths_of_time(void **state)
 	}
 }
 
-static void counts(void **state)
+static void counts(void **)
 {
 	static const struct example examples[] = {
 		{" 12 ", 12},	  {"200,000", 200000}, {"1_000_000", 1000000},
@@ -55,7 +54,6 @@ static void counts(void **state)
 		{"", 0},
 	};
 
-	(void)state;
 	for (size_t i = 0; i < COUNT_OF(examples); i++) {
 		unsigned int count = 0;
 
@@ -70,5 +68,5 @@ int main(void)
 	const struct CMUnitTest tests[] = {cmocka_unit_test(lengths_of_time),
 					   cmocka_unit_test(counts)};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -18,9 +18,8 @@
 
 #define HOSTILE "a\033[2J\n\u202e\u202c漢字b"
 
-static void figures_have_three_digits(void **state)
+static void figures_have_three_digits(void **)
 {
-	(void)state;
 	assert_string_equal(DURATION(0), "0 ns");
 	assert_string_equal(DURATION(999), "999 ns");
 	assert_string_equal(DURATION(9996), "10.0 us");
@@ -34,13 +33,12 @@ static void figures_have_three_digits(void **state)
 	assert_string_equal(PERCENT(1, 0), "-");
 }
 
-static void places_follow_source_maps(void **state)
+static void places_follow_source_maps(void **)
 {
 	struct place original = {.function = "total", .source = "src/a.ts", .line = 7, .column = 3};
 	struct place at = {.function = "", .source = "dist/a.js", .line = 1};
 
-	(void)state;
-	assert_string_equal(PLACE(NULL), "(unknown)");
+	assert_string_equal(PLACE(nullptr), "(unknown)");
 	assert_string_equal(PLACE(&at), "(anonymous) (dist/a.js:1)");
 	at.original = &original;
 	assert_string_equal(PLACE(&at), "total (src/a.ts:7:3)");
@@ -55,9 +53,8 @@ static void assert_text(char *actual, const char *expected)
 	free(actual);
 }
 
-static void text_is_escaped_for_the_locale(void **state)
+static void text_is_escaped_for_the_locale(void **)
 {
-	(void)state;
 	setlocale(LC_CTYPE, "C");
 	assert_text(safe_text(HOSTILE), "a\\x1b[2J\\x0a\\u202e\\u202c\\u6f22\\u5b57b");
 	assert_text(text_shorten("abcdef", 4, false), "abc~");
@@ -119,12 +116,12 @@ static struct target *add_target(struct snapshot *snapshot)
 	target->cpu_ns = 4 * NS_PER_SECOND;
 	*tier = (struct tier_row){.tier = pool_text(target->pool, "fast"), .compiles = 10};
 	histogram_add_samples(&tier->time_ns, 100 * NS_PER_MS, 10);
-	add_phase(target, NULL, "front", 300);
-	add_phase(target, NULL, "back", 600);
+	add_phase(target, nullptr, "front", 300);
+	add_phase(target, nullptr, "back", 600);
 	add_phase(target, "back", "regalloc", 400);
 	add_phase(target, "back", "peephole", 4);
 	add_phase(target, "peephole", "fuse", 3);
-	add_phase(target, NULL, "verify", 5);
+	add_phase(target, nullptr, "verify", 5);
 	add_function(target, HOSTILE, 1000);
 	*deopt = (struct deopt_row){.reason = pool_text(target->pool, "wrong type"), .count = 7};
 	*ARRAY_ADD(&deopt->frames) = place(target, "inner", 3);
@@ -166,11 +163,10 @@ static void assert_report_has(struct snapshot *snapshot, const char *const *text
 	snapshot_free(snapshot);
 }
 
-static void phases_nest_and_tiny_ones_fold(void **state)
+static void phases_nest_and_tiny_ones_fold(void **)
 {
 	struct snapshot *snapshot = snapshot_new();
 
-	(void)state;
 	add_target(snapshot);
 	snapshot_add_loss(snapshot, "function_limit", 1200);
 	assert_report_has(snapshot,
@@ -183,38 +179,36 @@ static void phases_nest_and_tiny_ones_fold(void **state)
 					   "  (in no phase) - 95.0 ms 9.5% - - -\n",
 					   "Unavailable: code (it emits none)",
 					   "at inner (a.js:3)\n", "inlined into outer (a.js:9)\n",
-					   "1,200", NULL});
+					   "1,200", nullptr});
 }
 
-static void each_phase_shows_once_whatever_its_parents(void **state)
+static void each_phase_shows_once_whatever_its_parents(void **)
 {
 	struct snapshot *snapshot = snapshot_new();
 	struct target *target = add_target(snapshot);
 
-	(void)state;
 	add_phase(target, "front", "front", 200);
 	add_phase(target, "not ended", "inside", 50);
 	add_phase(target, "ping", "pong", 40);
 	add_phase(target, "pong", "ping", 30);
 	assert_report_has(snapshot,
 			  (const char *[]){"\n   *front 1 200 ms", "\n  not ended > inside 1",
-					   "\n *ping > pong 1", "\n    ping 1 30.0 ms", NULL});
+					   "\n *ping > pong 1", "\n    ping 1 30.0 ms", nullptr});
 }
 
-static void processes_of_a_runtime_are_added_up(void **state)
+static void processes_of_a_runtime_are_added_up(void **)
 {
 	struct snapshot *snapshot = snapshot_new();
 
-	(void)state;
 	for (int i = 0; i < 30; i++)
 		add_target(snapshot);
 	assert_report_has(snapshot,
 			  (const char *[]){"Processes by compile time (20 of 30)",
 					   "\nfast 300 30.0 s 100%", "210 eager wrong type",
-					   "and 29 more: code (it emits none)", NULL});
+					   "and 29 more: code (it emits none)", nullptr});
 }
 
-static void a_name_that_is_cut_keeps_what_tells_it_apart(void **state)
+static void a_name_that_is_cut_keeps_what_tells_it_apart(void **)
 {
 	static const char *const cuts[][2] = {
 		{"java.util.HashMap::get", "…shMap::get"},
@@ -223,7 +217,6 @@ static void a_name_that_is_cut_keeps_what_tells_it_apart(void **state)
 		{"parse (main.js:100)", "parse      "},
 	};
 
-	(void)state;
 	setlocale(LC_CTYPE, "C.UTF-8");
 	for (size_t i = 0; i < COUNT_OF(cuts); i++) {
 		struct table table = {.columns = {{.title = "F", .type = COLUMN_NAME}}};
@@ -237,14 +230,13 @@ static void a_name_that_is_cut_keeps_what_tells_it_apart(void **state)
 	}
 }
 
-static void texts_give_way_before_the_last_column_is_lost(void **state)
+static void texts_give_way_before_the_last_column_is_lost(void **)
 {
 	struct table table = {.columns = {{.title = "N"},
 					  {.title = "F", .type = COLUMN_TEXT, .least = 20},
 					  {.title = "L", .type = COLUMN_PATH, .least = 20}}};
 	struct page page = {.width = 26};
 
-	(void)state;
 	setlocale(LC_CTYPE, "C.UTF-8");
 	table_add(&table, (const char *[]){"12", "parseExpression", "/srv/library/a.js:7"});
 	table_draw(&table, &page, -1);
@@ -254,12 +246,11 @@ static void texts_give_way_before_the_last_column_is_lost(void **state)
 	page_free(&page);
 }
 
-static void a_sum_of_processes_does_not_show_the_maximum_of_only_one(void **state)
+static void a_sum_of_processes_does_not_show_the_maximum_of_only_one(void **)
 {
 	struct snapshot *snapshot = snapshot_new();
 	struct scope scope;
 
-	(void)state;
 	add_target(snapshot);
 	add_target(snapshot)->functions.items[0].max_ns = UNMEASURED;
 	scope_init(&scope, snapshot, 0, true);
@@ -269,14 +260,13 @@ static void a_sum_of_processes_does_not_show_the_maximum_of_only_one(void **stat
 	snapshot_free(snapshot);
 }
 
-static void a_selection_equals_that_part_of_a_full_sort(void **state)
+static void a_selection_equals_that_part_of_a_full_sort(void **)
 {
 	struct snapshot *snapshot = snapshot_new();
 	struct target *target = add_target(snapshot);
 	uint64_t seed = 1;
 	struct scope scope;
 
-	(void)state;
 	for (int i = 0; i < 500; i++)
 		add_function(target, COUNT(random_below(&seed, 99)), random_below(&seed, 40));
 	scope_init(&scope, snapshot, 0, false);
@@ -321,7 +311,7 @@ static void assert_fits(struct live *live, int width, int height)
 	page_free(&page);
 }
 
-static void any_keys_fit_any_terminal(void **state)
+static void any_keys_fit_any_terminal(void **)
 {
 	static const int keys[] = {
 		'1', '2', '3',	'4',	       '5',	 '6',	   '7',	   '\n',    '\n',
@@ -331,7 +321,6 @@ static void any_keys_fit_any_terminal(void **state)
 	uint64_t seed = 2;
 	struct live live;
 
-	(void)state;
 	add_target(snapshots[1]);
 	add_target(snapshots[2]);
 	add_target(snapshots[2])->functions.items[0].cycles = 50;
@@ -351,13 +340,12 @@ static void any_keys_fit_any_terminal(void **state)
 		snapshot_free(snapshots[i]);
 }
 
-static void the_cursor_stays_with_its_row(void **state)
+static void the_cursor_stays_with_its_row(void **)
 {
 	struct snapshot *snapshot = snapshot_new();
 	struct target *target = add_target(snapshot);
 	struct live live;
 
-	(void)state;
 	add_function(target, "chosen", 900);
 	live_init(&live);
 	live.totals = live.interval = snapshot;
@@ -387,5 +375,5 @@ int main(void)
 		cmocka_unit_test(the_cursor_stays_with_its_row),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

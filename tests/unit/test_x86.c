@@ -22,7 +22,7 @@ FUNCTION("site_returns_first", "xor %eax, %eax; ret; push %rbp");
 FUNCTION("site_indirect", "call *%rax; push %rbp; ret");
 FUNCTION("site_after_nop5", ".byte 0x0f, 0x1f, 0x44, 0, 0; push %rbp; ret");
 
-static void probes_slide_only_where_it_changes_nothing(void **state)
+static void probes_slide_only_where_it_changes_nothing(void **)
 {
 	static const struct {
 		const char *name;
@@ -40,10 +40,9 @@ static void probes_slide_only_where_it_changes_nothing(void **state)
 		{"site_indirect", 0, 0},
 		{"site_after_nop5", ~0U, 5},
 	};
-	struct symbols symbols = {0};
+	struct symbols symbols = {};
 	struct image *image;
 
-	(void)state;
 	assert_int_equal(image_open(open("/proc/self/exe", O_RDONLY), &image), 0);
 	assert_int_equal(symbols_select(&symbols, image, (const char *[]){"site_r", "site_"}, 2),
 			 0);
@@ -58,21 +57,19 @@ static void probes_slide_only_where_it_changes_nothing(void **state)
 	image_close(image);
 }
 
-static void a_five_byte_nop_is_never_probed(void **state)
+static void a_five_byte_nop_is_never_probed(void **)
 {
-	(void)state;
 	assert_false(x86_is_safe_to_probe((const uint8_t[]){0x0f, 0x1f, 0x44, 0, 0}, 5));
 	assert_true(x86_is_safe_to_probe((const uint8_t[]){0x0f, 0x1f, 0x40, 0, 0}, 5));
 	assert_false(x86_is_safe_to_probe((const uint8_t[]){0x66, 0x0f, 0x1f, 0x40, 0}, 5));
 }
 
-static void nor_is_avx_that_the_kernel_would_skip(void **state)
+static void nor_is_avx_that_the_kernel_would_skip(void **)
 {
 	const uint8_t vmovdqu[] = {0xc5, 0xfa, 0x7f, 0x07}, vpor[] = {0xc4, 0xc1, 0x79, 0xeb, 0xc0};
 	const uint8_t vmovdqu64[] = {0x62, 0xf1, 0xfe, 0x48, 0x7f, 0x07};
 	const uint8_t vxorps[] = {0xc5, 0xf8, 0x57, 0xc0};
 
-	(void)state;
 	assert_false(x86_is_safe_to_probe(vmovdqu, sizeof(vmovdqu)));
 	assert_false(x86_is_safe_to_probe(vpor, sizeof(vpor)));
 	assert_false(x86_is_safe_to_probe(vmovdqu64, sizeof(vmovdqu64)));
@@ -87,5 +84,5 @@ int main(void)
 		cmocka_unit_test(nor_is_avx_that_the_kernel_would_skip),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -1,13 +1,13 @@
 # Programs that include jitsnoop.h: the example JIT, and the toy that tests count against.
 all: $(BUILD)/example-jit
 
-$(BUILD)/example-jit: $(wildcard usdt/example/*) usdt/jitsnoop.h
+$(BUILD)/example-jit: $(wildcard usdt/example/*) usdt/jitsnoop.h | compiler
 	$(call step,CC)
-	$(Q)$(CC) -std=gnu11 -Iusdt $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^)
+	$(Q)$(CC) $(STANDARD) -Iusdt $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^)
 
 TOY := tests/workloads/toy
 TOY_HEADERS := $(TOY)/work.h usdt/jitsnoop.h
-TOY_CC = $(CC) -std=gnu11 -D_GNU_SOURCE -pthread -I. $(WARNINGS) $(CFLAGS) -o $@ $(filter %.c,$^)
+TOY_CC = $(CC) $(STANDARD) -D_GNU_SOURCE -pthread -I. $(WARNINGS) $(CFLAGS) -o $@ $(filter %.c,$^)
 
 # toy-bare has no probes until it loads libtoy.so.
 $(BUILD)/toy $(BUILD)/toy-bare: $(TOY)/toy.c $(TOY)/work.c $(TOY_HEADERS)

@@ -35,6 +35,6 @@ static: $(BUILD)/static/jitsnoop
 .SECONDEXPANSION:
 $(BUILD)/static/jitsnoop: tools/package/static_names.c $$(USER_OBJECTS)
 	$(call step,LINK)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -static -s -o $@ $^ -Wl,--start-group \
+	$(Q)$(CC) $(STANDARD) $(CFLAGS) $(LDFLAGS) -static -s -o $@ $^ -Wl,--start-group \
 		$(patsubst -lyajl,-lyajl_s,$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES))) \
 		-Wl,--end-group -pthread -lm

@@ -13,7 +13,7 @@ lint:
 check = $(if $(strip $(2)),$(1) $(2))
 
 lint-text:
-	$(Q)$(call check,clang-format --dry-run --Werror,$(LINT_C))
+	$(Q)$(call check,clang-format-22 --dry-run --Werror,$(LINT_C))
 	$(Q)$(call check,shellcheck,$(LINT_SHELL))
 	$(Q)$(call check,/usr/bin/flake8,$(LINT_PYTHON))
 	$(Q)$(call check,/usr/bin/mypy --no-error-summary,$(filter tools/%,$(LINT_PYTHON)))
@@ -23,4 +23,4 @@ tidy_flags = $(if $(filter %.bpf.c,$(1)),$(BPF_FLAGS), \
 
 .SECONDEXPANSION:
 %.tidy: % | $$(GENERATED)
-	$(Q)clang-tidy --quiet $< -- $(call tidy_flags,$<) -fno-caret-diagnostics
+	$(Q)clang-tidy-22 --quiet $< -- $(call tidy_flags,$<) -fno-caret-diagnostics

@@ -1,5 +1,5 @@
 # make demo        live histograms of the example JIT
-# make test        units and end-to-end tests, on Debian's packages only
+# make test        units and end-to-end tests, on GCC 16 and Debian's packages only
 # make test-all    also every runtime and kernel; needs micromamba and npm; a skip is a failure
 # make stress      the long runs
 # make fuzz        every fuzz target for FUZZ_RUNS inputs, or for FUZZ_SECONDS if that is set
@@ -65,7 +65,7 @@ $(BUILD)/$(1)/all.a: $$$$($(1)_OBJECTS)
 endef
 
 .SECONDEXPANSION:
-$(eval $(call instrumented,unit,$$(CC)))
+$(eval $(call instrumented,unit,$$(GCC)))
 $(eval $(call instrumented,fuzz,$$(CLANG) -fsanitize=fuzzer-no-link))
 -include $(shell find $(BUILD)/unit $(BUILD)/fuzz -name '*.d' 2>/dev/null)
 

@@ -171,7 +171,7 @@ code_pointer install(struct assembler *as, struct program *program)
 	code = arena_alloc(&program->arena, sizeof(*code));
 	code->size = as->size;
 	code->start =
-		mmap(NULL, as->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		mmap(nullptr, as->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (code->start == MAP_FAILED ||
 	    mprotect(memcpy(code->start, as->bytes, as->size), as->size, PROT_READ | PROT_EXEC))
 		err(1, "cannot map code");

@@ -27,7 +27,7 @@ static struct node *add(struct graph *graph, enum op op, struct node *left, stru
 
 static struct node *add_leaf(struct graph *graph, enum op op, int64_t value)
 {
-	struct node *node = add(graph, op, NULL, NULL);
+	struct node *node = add(graph, op, nullptr, nullptr);
 
 	node->value = value;
 	return node;
@@ -47,7 +47,7 @@ static void add_guard(struct graph *graph, const struct scope *scope, struct exp
 	for (const struct expression *at = bet; scope; at = scope->call, scope = scope->caller)
 		guard->frames[guard->frame_count++] = (struct jitsnoop_frame){
 			scope->function->name, program->source, at->line, at->column};
-	add(graph, OP_GUARD, failure, NULL)->guard = guard;
+	add(graph, OP_GUARD, failure, nullptr)->guard = guard;
 }
 
 static struct node *build(struct graph *graph, const struct scope *scope,
@@ -66,8 +66,8 @@ static struct node *build_if(struct graph *graph, const struct scope *scope,
 		add_guard(graph, scope, choice, "branch never taken before", condition);
 		return build(graph, scope, choice->operands[then_ran ? 1 : 2]);
 	}
-	start = add(graph, OP_IF, condition, NULL);
-	middle = add(graph, OP_ELSE, build(graph, scope, choice->operands[1]), NULL);
+	start = add(graph, OP_IF, condition, nullptr);
+	middle = add(graph, OP_ELSE, build(graph, scope, choice->operands[1]), nullptr);
 	middle->partner = start;
 	end = add(graph, OP_MERGE, build(graph, scope, choice->operands[2]), middle);
 	end->partner = middle;
@@ -78,7 +78,7 @@ static struct node *build_call(struct graph *graph, const struct scope *scope,
 			       const struct expression *call)
 {
 	struct function *callee = call->callee;
-	struct scope inner = {scope, call, callee, {NULL}, scope->depth + 1};
+	struct scope inner = {scope, call, callee, {nullptr}, scope->depth + 1};
 	struct node *node;
 
 	for (int i = 0; i < callee->parameter_count; i++)
@@ -90,7 +90,7 @@ static struct node *build_call(struct graph *graph, const struct scope *scope,
 		jitsnoop_phase_end(graph->arena.record);
 		return node;
 	}
-	node = add(graph, OP_CALL, NULL, NULL);
+	node = add(graph, OP_CALL, nullptr, nullptr);
 	node->callee = callee;
 	memcpy(node->inputs, inner.arguments, sizeof(node->inputs));
 	return node;
@@ -134,6 +134,6 @@ const char *build_graph(struct graph *graph)
 
 	for (int i = 0; i < graph->function->parameter_count; i++)
 		scope.arguments[i] = add_leaf(graph, OP_PARAMETER, i);
-	add(graph, OP_RETURN, build(graph, &scope, graph->function->body), NULL);
-	return graph->size > MAX_GRAPH_SIZE ? "graph too large" : NULL;
+	add(graph, OP_RETURN, build(graph, &scope, graph->function->body), nullptr);
+	return graph->size > MAX_GRAPH_SIZE ? "graph too large" : nullptr;
 }

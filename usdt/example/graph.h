@@ -31,7 +31,7 @@ struct graph {
 	int saved_registers;
 };
 
-/* build.c: returns NULL, or why it gave up. */
+/* build.c: returns nullptr, or why it gave up. */
 const char *build_graph(struct graph *graph);
 
 /* passes.c */

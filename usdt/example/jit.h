@@ -13,14 +13,13 @@
 #ifndef EXAMPLE_JIT_H
 #define EXAMPLE_JIT_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "jitsnoop.h"
 
 #define MAX_PARAMETERS 3
 
-/* All zeros is an empty arena. It reports to `record`, which may be NULL. */
+/* All zeros is an empty arena. It reports to `record`, which may be nullptr. */
 struct arena {
 	struct jitsnoop_compile *record;
 	struct chunk *chunks;

@@ -92,7 +92,7 @@ static void run(const char *path, uint64_t rounds, uint64_t rest_ms)
 	program_load(&program, path ? path : "demo.calc", path ? read_file(path) : demo_text);
 	for (round = 0; round < rounds && !stopped; round++) {
 		if (round && rest_ms)
-			nanosleep(&rest, NULL);
+			nanosleep(&rest, nullptr);
 		if (path) {
 			printf("%" PRId64 "\n", run_main(&program, round));
 			continue;
@@ -113,16 +113,16 @@ static void run(const char *path, uint64_t rounds, uint64_t rest_ms)
 int main(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{"rounds", required_argument, NULL, 'n'},
-		{"rest", required_argument, NULL, 'r'},
-		{"hot", required_argument, NULL, 't'},
-		{"help", no_argument, NULL, 'h'},
-		{NULL, 0, NULL, 0},
+		{"rounds", required_argument, nullptr, 'n'},
+		{"rest", required_argument, nullptr, 'r'},
+		{"hot", required_argument, nullptr, 't'},
+		{"help", no_argument, nullptr, 'h'},
+		{nullptr, 0, nullptr, 0},
 	};
-	const char *rounds = NULL, *rest = NULL, *path;
+	const char *rounds = nullptr, *rest = nullptr, *path;
 	int option;
 
-	while ((option = getopt_long(argc, argv, "n:r:t:h", options, NULL)) != -1) {
+	while ((option = getopt_long(argc, argv, "n:r:t:h", options, nullptr)) != -1) {
 		if (option == 'n') {
 			rounds = optarg;
 		} else if (option == 'r') {
@@ -143,7 +143,7 @@ int main(int argc, char **argv)
 	} else {
 		signal(SIGINT, stop);
 		signal(SIGTERM, stop);
-		run(NULL, rounds ? parse_number(rounds) : UINT64_MAX,
+		run(nullptr, rounds ? parse_number(rounds) : UINT64_MAX,
 		    rest ? parse_number(rest) : DEMO_REST_MS);
 	}
 	return 0;

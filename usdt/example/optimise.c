@@ -94,7 +94,8 @@ static void simplify(struct graph *graph)
 	run_pass(graph, "remove dead code", remove_dead_code);
 }
 
-/* Returns NULL, or why it bailed out. Then it may leave a phase open: the compile's end ends it. */
+/* Returns nullptr, or why it bailed out. Then it may leave a phase open: the compile's end ends it.
+ */
 static const char *run_pipeline(struct graph *graph, struct jitsnoop_compile *record)
 {
 	struct assembler as = {.arena.record = record};
@@ -119,7 +120,7 @@ static const char *run_pipeline(struct graph *graph, struct jitsnoop_compile *re
 			emit_deopt_exit(&as, node);
 	jitsnoop_phase_end(record);
 	graph->function->entry = install(&as, graph->function->program);
-	return NULL;
+	return nullptr;
 }
 
 void compile_optimised(struct function *function)
@@ -134,6 +135,6 @@ void compile_optimised(struct function *function)
 	program->arena.record = &record;
 	bailout = run_pipeline(&graph, &record);
 	arena_release(&graph.arena);
-	program->arena.record = NULL;
+	program->arena.record = nullptr;
 	jitsnoop_compile_end(&record, bailout);
 }

@@ -38,7 +38,7 @@ static int column(const struct parser *parser)
 	return (int)(parser->at - parser->line_start) + 1;
 }
 
-static _Noreturn void reject(const struct parser *parser, const char *what, const char *detail)
+[[noreturn]] static void reject(const struct parser *parser, const char *what, const char *detail)
 {
 	errx(1, "%s:%d:%d: %s%s", parser->program->source, parser->line, column(parser), what,
 	     detail);
@@ -239,8 +239,8 @@ static void load_function(struct parser *parser)
 	parse_definition(parser, function);
 	jitsnoop_phase_end(&record);
 	compile_baseline(function, &record);
-	program->arena.record = NULL;
-	jitsnoop_compile_end(&record, NULL);
+	program->arena.record = nullptr;
+	jitsnoop_compile_end(&record, nullptr);
 }
 
 void program_load(struct program *program, const char *source, const char *text)

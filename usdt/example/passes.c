@@ -30,7 +30,7 @@ void fold_constants(struct graph *graph)
 			   is_constant(inputs[1])) {
 			node->value = evaluate(inputs[0]->value, inputs[1]->value, node->op);
 			node->op = OP_CONSTANT;
-			inputs[0] = inputs[1] = NULL;
+			inputs[0] = inputs[1] = nullptr;
 		}
 	}
 }
@@ -93,7 +93,7 @@ void allocate_registers(struct graph *graph)
 			const struct node *input = node->inputs[i];
 
 			if (input && input->last_user == node && holders[input->location] == input)
-				holders[input->location] = NULL;
+				holders[input->location] = nullptr;
 		}
 		if (!node->last_user || is_constant(node))
 			continue;

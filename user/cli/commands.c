@@ -34,7 +34,7 @@ const struct command *command_named(const char *name)
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
 		if (!strcmp(commands[i].name, name))
 			return &commands[i];
-	return NULL;
+	return nullptr;
 }
 
 void print_help(const struct command *command)
@@ -51,7 +51,7 @@ void print_help(const struct command *command)
 	if (!command || command->attaches)
 		puts("\nTARGET is -p PID[,PID...], --cgroup PATH, --all or -- COMMAND [ARG...]");
 	puts("\nOptions:");
-	print_options(command ? command->takes : NULL);
+	print_options(command ? command->takes : nullptr);
 	if (!command)
 		puts("\nExamples:\n"
 		     "  sudo jitsnoop -p 4242                      # watch a running service\n"

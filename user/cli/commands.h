@@ -16,9 +16,9 @@ struct command {
 	size_t most_files;
 };
 
-/* NULL if there is none of that name. */
+/* nullptr if there is none of that name. */
 const struct command *command_named(const char *name);
-/* Of one command, or of all for NULL. */
+/* Of one command, or of all for nullptr. */
 void print_help(const struct command *command);
 
 /* 0 if the command is to run, OPTIONS_DONE after --help or --version, or an error. */

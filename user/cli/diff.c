@@ -49,8 +49,8 @@ static int write_diff(const struct options *options, const struct snapshot *befo
 
 int command_diff(const struct options *options)
 {
-	struct snapshot *before = NULL;
-	struct snapshot *after = NULL;
+	struct snapshot *before = nullptr;
+	struct snapshot *after = nullptr;
 	int error = load(options->files.items[0], &before);
 
 	if (!error)

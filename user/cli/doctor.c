@@ -45,7 +45,7 @@ static int load_readers(void)
 
 static void check_machine(struct checkup *checkup)
 {
-	uint64_t costs[TRAP_KIND_COUNT] = {0};
+	uint64_t costs[TRAP_KIND_COUNT] = {};
 	struct utsname system;
 	char *detail;
 	int error;
@@ -79,12 +79,12 @@ static void check_instance(struct checkup *checkup, const struct instance *insta
 	page_heading(&checkup->page, "Process %d (%s): %s %s", process->pid, process->comm,
 		     instance->runtime->name, instance->subject.version);
 	if (instance->problem) {
-		note(checkup, "all signals", fail(-EINVAL, "%s", instance->problem), NULL);
+		note(checkup, "all signals", fail(-EINVAL, "%s", instance->problem), nullptr);
 		return;
 	}
 	ARRAY_FOR_EACH(file, &instance->files)
 		if (file_check_rights(file, process))
-			note(checkup, "capabilities", -EPERM, NULL);
+			note(checkup, "capabilities", -EPERM, nullptr);
 	for (int signal = 0; signal < SIGNAL_COUNT; signal++) {
 		const char *why_not = instance_signal(instance, signal);
 
@@ -102,7 +102,7 @@ static void check_process(struct checkup *checkup, struct binaries *binaries, pi
 		error = survey_explain_none(&survey);
 	if (error) {
 		page_heading(&checkup->page, "Process %d", pid);
-		note(checkup, "JIT", error, NULL);
+		note(checkup, "JIT", error, nullptr);
 	}
 	for (size_t row = 0; row < runtime_count && !error; row++)
 		if (survey.instances[row])
@@ -113,7 +113,7 @@ static void check_process(struct checkup *checkup, struct binaries *binaries, pi
 int command_doctor(const struct options *options)
 {
 	struct checkup checkup = {.page = page_for(stdout)};
-	struct binaries binaries = {0};
+	struct binaries binaries = {};
 
 	programs_be_verbose(options->verbose);
 	check_machine(&checkup);

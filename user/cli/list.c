@@ -54,8 +54,8 @@ int command_list(const struct options *options)
 				      {.title = "CONTAINER", .type = COLUMN_TEXT, .least = 12},
 				      {.title = "COMMAND", .type = COLUMN_TEXT},
 			      }};
-	struct binaries binaries = {0};
-	struct pids pids = {0};
+	struct binaries binaries = {};
+	struct pids pids = {};
 	size_t closed = 0;
 	bool whole = true;
 

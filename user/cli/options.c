@@ -27,7 +27,7 @@ static const struct described {
 } described[] = {
 	{"pid", 'p', "PID[,PID...]", "these processes, without their children"},
 	{"cgroup", 'c', "PATH", "the processes in and below a cgroup"},
-	{"all", 'a', NULL, "every process with a JIT, now and later"},
+	{"all", 'a', nullptr, "every process with a JIT, now and later"},
 	{"duration", 'd', "SECS", "end after this long; also 500ms, 5m, 1h30m"},
 	{"detail", 'D', "LEVEL", "compiles, phases (the default) or code"},
 	{"interval", 'i', "SECS", "report this often"},
@@ -35,14 +35,14 @@ static const struct described {
 	{"output", 'o', "FILE", "write there; - is standard output"},
 	{"listen", 'l', "HOST:PORT", "where to serve (" DEFAULT_ADDRESS ")"},
 	{"budget", 'b', "PERCENT", "of a core, for each target's probes (1)"},
-	{"public-snapshot", 'S', NULL, "serve /snapshot beyond loopback too"},
+	{"public-snapshot", 'S', nullptr, "serve /snapshot beyond loopback too"},
 	{"fail-over", 'L', "PERCENT", "exit with 1 if something grew by more"},
 	{"max-functions", 'F', "COUNT",
 	 "function rows for each target (" TEXT_OF(DEFAULT_MAX_FUNCTIONS) ")"},
 	{"max-targets", 'T', "COUNT", "targets at one time (" TEXT_OF(DEFAULT_MAX_TARGETS) ")"},
-	{"verbose", 'v', NULL, "show libbpf's and the verifier's logs"},
-	{"help", 'h', NULL, "show this"},
-	{"version", 'V', NULL, "show the version"},
+	{"verbose", 'v', nullptr, "show libbpf's and the verifier's logs"},
+	{"help", 'h', nullptr, "show this"},
+	{"version", 'V', nullptr, "show the version"},
 };
 
 static bool is_taken(const char *letters, char letter)
@@ -67,7 +67,7 @@ void print_options(const char *letters)
 
 static int parse_detail(const char *text, enum detail *detail)
 {
-	static const char *const details[] = {"compiles", "phases", "code", NULL};
+	static const char *const details[] = {"compiles", "phases", "code", nullptr};
 	int chosen = parse_word(text, details);
 
 	if (chosen < 0)
@@ -78,7 +78,7 @@ static int parse_detail(const char *text, enum detail *detail)
 
 static int parse_format(const struct command *command, const char *text, enum format *format)
 {
-	static const char *const formats[] = {"text", "json", "pprof", NULL};
+	static const char *const formats[] = {"text", "json", "pprof", nullptr};
 	int chosen = parse_word(text, formats);
 
 	if (chosen < 0 || !(command->formats >> chosen & 1))
@@ -92,9 +92,10 @@ static int parse_format(const struct command *command, const char *text, enum fo
 /* Text in a file named run.json would be a recording lost. */
 static enum format format_by_name(const char *path)
 {
-	const char *ending = path ? strrchr(path, '.') : NULL;
+	const char *ending = path ? strrchr(path, '.') : nullptr;
 
-	if (ending && parse_word(ending, (const char *[]){".json", ".jsonl", ".ndjson", NULL}) >= 0)
+	if (ending &&
+	    parse_word(ending, (const char *[]){".json", ".jsonl", ".ndjson", nullptr}) >= 0)
 		return FORMAT_JSON;
 	if (ending && (!strcasecmp(ending, ".pprof") || !fnmatch("*.pb.gz", path, FNM_CASEFOLD)))
 		return FORMAT_PPROF;
@@ -173,14 +174,14 @@ static int check(const struct command *command, const struct options *options)
 static int parse_all(int count, char **arguments, const struct command *command, bool named,
 		     struct options *options)
 {
-	struct option longs[COUNT_OF(described) + 1] = {0};
+	struct option longs[COUNT_OF(described) + 1] = {};
 	int letter, before = optind;
 
 	for (size_t i = 0; i < COUNT_OF(described); i++)
-		longs[i] = (struct option){described[i].name, !!described[i].value, NULL,
+		longs[i] = (struct option){described[i].name, !!described[i].value, nullptr,
 					   described[i].letter};
 	/* The "-" brings files in their turn, and leaves what follows "--" alone. */
-	for (; (letter = getopt_long(count, arguments, "-:" SHORT_OPTIONS, longs, NULL)) > 0;
+	for (; (letter = getopt_long(count, arguments, "-:" SHORT_OPTIONS, longs, nullptr)) > 0;
 	     before = optind) {
 		const struct described *option = described;
 		int error;
@@ -193,7 +194,7 @@ static int parse_all(int count, char **arguments, const struct command *command,
 		}
 		if (letter == 'h' || letter == 'V') {
 			if (letter == 'h')
-				print_help(named ? command : NULL);
+				print_help(named ? command : nullptr);
 			else
 				puts("jitsnoop " JITSNOOP_RELEASE);
 			return OPTIONS_DONE;
@@ -232,7 +233,7 @@ int options_parse(int count, char **arguments, const struct command **command,
 		.fail_over_percent = -1,
 	};
 	if (named && !strcmp(arguments[1], "help")) {
-		print_help(count > 2 ? command_named(arguments[2]) : NULL);
+		print_help(count > 2 ? command_named(arguments[2]) : nullptr);
 		return OPTIONS_DONE;
 	}
 	*command = command_named(named ? arguments[1] : count > 1 ? "top" : "list");

@@ -2,7 +2,6 @@
 #ifndef JITSNOOP_OPTIONS_H
 #define JITSNOOP_OPTIONS_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -29,7 +28,7 @@ struct options {
 	uint64_t interval_ns; /* 0: not given */
 	enum detail detail;
 	enum format format;
-	const char *output; /* NULL: standard output */
+	const char *output; /* nullptr: standard output */
 	unsigned int max_functions;
 	unsigned int max_targets;
 	bool verbose;

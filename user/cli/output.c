@@ -63,7 +63,7 @@ static int open_file(struct output *output)
 		if (in_place || !output->file)
 			return output->file ? 0 : -1;
 		fclose(output->file);
-		output->file = NULL;
+		output->file = nullptr;
 		mode = status.st_mode & 0777;
 		/* A link stays a link. */
 		if (!realpath(output->path, resolved))
@@ -79,7 +79,7 @@ static int open_file(struct output *output)
 	fd = mkostemp(output->temporary, O_CLOEXEC);
 	if (fd < 0) {
 		free(output->temporary);
-		output->temporary = NULL;
+		output->temporary = nullptr;
 		return -1;
 	}
 	fchmod(fd, mode);
@@ -105,7 +105,7 @@ static int create_log(struct output *log)
 {
 	int fd = mkostemps(log->temporary, strlen(".log"), O_CLOEXEC | O_APPEND);
 
-	log->file = fd < 0 ? NULL : fdopen(fd, "a");
+	log->file = fd < 0 ? nullptr : fdopen(fd, "a");
 	return log->file ? 0 : -1;
 }
 
@@ -131,7 +131,7 @@ void output_close_log(struct output *log)
 	if (fstat(fileno(log->file), &status) || status.st_size) {
 		fprintf(stderr, "The command's output is in %s\n", log->temporary);
 		free(log->temporary);
-		log->temporary = NULL;
+		log->temporary = nullptr;
 	}
 	output_discard(log);
 }
@@ -158,7 +158,7 @@ int output_publish(struct output *output)
 	error = as_caller(rename_temporary, output);
 	if (!error) {
 		free(output->temporary);
-		output->temporary = NULL;
+		output->temporary = nullptr;
 	}
 	return error;
 }
@@ -179,5 +179,5 @@ void output_discard(struct output *output)
 		as_caller(remove_temporary, output);
 	free(output->temporary);
 	free(output->path);
-	*output = (struct output){0};
+	*output = (struct output){};
 }

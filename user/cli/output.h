@@ -10,7 +10,7 @@ struct output {
 	char *temporary; /* takes the place of `path` when published */
 };
 
-/* A NULL path or "-" is standard output. An existing file stays whole until output_publish(). */
+/* A nullptr path or "-" is standard output. An existing file stays whole until output_publish(). */
 int output_open(struct output *output, const char *path);
 /* A new file in $TMPDIR, named in `temporary`, for a launched command's output. */
 int output_open_log(struct output *log);

@@ -20,17 +20,15 @@ struct serve {
 	bool shows_snapshot;
 };
 
-static int write_index(void *context, FILE *body)
+static int write_index(void *, FILE *body)
 {
-	(void)context;
 	fputs("jitsnoop " JITSNOOP_RELEASE " serves /metrics, /healthz and /snapshot\n", body);
 	return HTTP_OK;
 }
 
 /* The loop that answers is the one that collects. */
-static int write_health(void *context, FILE *body)
+static int write_health(void *, FILE *body)
 {
-	(void)context;
 	fputs("ok\n", body);
 	return HTTP_OK;
 }
@@ -83,11 +81,10 @@ static void charge_target(void *context, const struct target_cost *cost)
 		collector_shed(session_collector(serve->session), cost->id, shed);
 }
 
-static void enforce_budget(evutil_socket_t fd, short what, void *context)
+static void enforce_budget(evutil_socket_t, short, void *context)
 {
 	struct serve *serve = context;
 
-	(void)fd, (void)what;
 	collector_each_cost(session_collector(serve->session), charge_target, serve);
 }
 

@@ -22,7 +22,7 @@ struct reply {
 	struct server *server;
 	const struct route *route;
 	int status;
-	struct evbuffer *body; /* NULL once it is stale */
+	struct evbuffer *body; /* nullptr once it is stale */
 	struct event *expiry;
 };
 
@@ -62,7 +62,7 @@ static int resolve(const char *address, struct addrinfo **found)
 	int error;
 
 	snprintf(host, sizeof(host), "%.*s", length - 2 * bracketed, address + bracketed);
-	if (!*port || port[strspn(port, "0123456789")] || strtoul(port, NULL, 10) > UINT16_MAX ||
+	if (!*port || port[strspn(port, "0123456789")] || strtoul(port, nullptr, 10) > UINT16_MAX ||
 	    (!bracketed && strchr(host, ':')))
 		return fail(-EINVAL, "--listen takes HOST:PORT, such as 127.0.0.1:9779, not '%s'",
 			    address);
@@ -91,7 +91,7 @@ static int describe(struct listener *listener)
 
 int listener_open(struct listener *listener, const char *address)
 {
-	struct addrinfo *found = NULL;
+	struct addrinfo *found = nullptr;
 	int error = resolve(address, &found);
 
 	if (error || !found)
@@ -108,26 +108,24 @@ int listener_open(struct listener *listener, const char *address)
 	return error;
 }
 
-static void forget_client(struct evhttp_connection *connection, void *context)
+static void forget_client(struct evhttp_connection *, void *context)
 {
 	struct client *client = context;
 
-	(void)connection;
 	DL_DELETE(client->server->clients, client);
 	client->server->client_count--;
 	free(client);
 }
 
 /* The oldest client makes room, so that idle ones can use up neither descriptors nor memory. */
-static void enter_client(evutil_socket_t fd, short what, void *context)
+static void enter_client(evutil_socket_t, short, void *context)
 {
 	struct client *client = context;
 	struct server *server = client->server;
 	void *connection;
 
-	(void)fd, (void)what;
 	/* Before its first request, this is libevent 2.1's only way to a connection. */
-	bufferevent_getcb(client->stream, NULL, NULL, NULL, &connection);
+	bufferevent_getcb(client->stream, nullptr, nullptr, nullptr, &connection);
 	bufferevent_decref(client->stream);
 	if (!connection) {
 		free(client);
@@ -147,36 +145,34 @@ static struct bufferevent *new_stream(struct event_base *events, void *server)
 	struct client *client;
 
 	if (!stream)
-		return NULL;
+		return nullptr;
 	/* libevent goes on reading while it sends a reply. */
 	bufferevent_setwatermark(stream, EV_READ, 0, 2 * HEADERS_LIMIT);
 	bufferevent_incref(stream);
 	client = must_alloc(sizeof(*client));
 	*client = (struct client){.server = server, .stream = stream};
-	event_base_once(events, -1, EV_TIMEOUT, enter_client, client, NULL);
+	event_base_once(events, -1, EV_TIMEOUT, enter_client, client, nullptr);
 	return stream;
 }
 
-static void free_text(const void *text, size_t size, void *unused)
+static void free_text(const void *text, size_t, void *)
 {
-	(void)size, (void)unused;
 	free((void *)text);
 }
 
-static void expire(evutil_socket_t fd, short what, void *context)
+static void expire(evutil_socket_t, short, void *context)
 {
 	struct reply *reply = context;
 
-	(void)fd, (void)what;
 	if (reply->body)
 		evbuffer_free(reply->body);
-	reply->body = NULL;
+	reply->body = nullptr;
 }
 
 static int render(struct reply *reply)
 {
 	uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
-	char *text = NULL;
+	char *text = nullptr;
 	size_t size = 0;
 	FILE *body = open_memstream(&text, &size);
 	struct timeval lifetime;
@@ -188,7 +184,7 @@ static int render(struct reply *reply)
 		free(text);
 		return -ENOMEM;
 	}
-	evbuffer_add_reference(reply->body, text, size, free_text, NULL);
+	evbuffer_add_reference(reply->body, text, size, free_text, nullptr);
 	lifetime = timeval_of(REUSE_FACTOR * (clock_ns(CLOCK_MONOTONIC) - start_ns));
 	event_base_update_cache_time(event_get_base(reply->expiry));
 	return evtimer_add(reply->expiry, &lifetime);
@@ -199,7 +195,7 @@ static void answer(struct evhttp_request *request, void *context)
 	struct reply *reply = context;
 
 	if (!reply->body && render(reply)) {
-		evhttp_send_error(request, HTTP_INTERNAL, NULL);
+		evhttp_send_error(request, HTTP_INTERNAL, nullptr);
 		return;
 	}
 	evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
@@ -207,7 +203,7 @@ static void answer(struct evhttp_request *request, void *context)
 	if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
 		evbuffer_add_buffer_reference(evhttp_request_get_output_buffer(request),
 					      reply->body);
-	evhttp_send_reply(request, reply->status, NULL, NULL);
+	evhttp_send_reply(request, reply->status, nullptr, nullptr);
 }
 
 static int add_replies(struct server *server, struct event_base *events, const struct route *routes)

@@ -4,7 +4,6 @@
 
 #include <event2/event.h>
 #include <netdb.h>
-#include <stdbool.h>
 #include <stdio.h>
 
 struct listener {
@@ -16,7 +15,7 @@ struct listener {
 /* `address` is HOST:PORT, [HOST]:PORT, :PORT for every interface, or PORT for loopback. */
 int listener_open(struct listener *listener, const char *address);
 
-/* A list of these ends with a NULL path. */
+/* A list of these ends with a nullptr path. */
 struct route {
 	const char *path;
 	const char *content_type;

@@ -34,12 +34,11 @@ static int signal_fd;
 static volatile uint64_t signalled_ns;
 static volatile sig_atomic_t signalled_by_terminal;
 
-static void on_signal(int number, siginfo_t *about, void *context)
+static void on_signal(int number, siginfo_t *about, void *)
 {
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	int error = errno;
 
-	(void)context;
 	if (!signalled_ns) {
 		signalled_ns = now_ns;
 		signalled_by_terminal = about->si_code == SI_KERNEL;
@@ -62,9 +61,8 @@ static void stop(void *session)
 	session_stop(session);
 }
 
-static void on_stop_event(evutil_socket_t fd, short what, void *session)
+static void on_stop_event(evutil_socket_t, short, void *session)
 {
-	(void)fd, (void)what;
 	session_stop(session);
 }
 
@@ -76,12 +74,12 @@ static void catch_signals(struct session *session)
 	signal_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	session->signal_event =
 		event_new(session->events, signal_fd, EV_READ, on_stop_event, session);
-	event_add(session->signal_event, NULL);
-	sigaction(SIGINT, &action, NULL);
-	sigaction(SIGTERM, &action, NULL);
+	event_add(session->signal_event, nullptr);
+	sigaction(SIGINT, &action, nullptr);
+	sigaction(SIGTERM, &action, nullptr);
 	/* Under nohup it stays ignored. */
-	if (!sigaction(SIGHUP, NULL, &before) && before.sa_handler != SIG_IGN)
-		sigaction(SIGHUP, &action, NULL);
+	if (!sigaction(SIGHUP, nullptr, &before) && before.sa_handler != SIG_IGN)
+		sigaction(SIGHUP, &action, nullptr);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
 }
@@ -130,7 +128,7 @@ static void announce(const struct session *session)
 	else
 		what = must_format("%zu JIT%s, and those that start", count, plural(count));
 	until = options->duration_ns ? must_format(" for %s", DURATION(options->duration_ns))
-				     : NULL;
+				     : nullptr;
 	fprintf(stderr, "Tracing %s%s. Ctrl-C ends.\n", what, until ?: "");
 	free(what);
 	free(until);
@@ -143,8 +141,8 @@ static void stop_finding(struct session *session)
 		launch_release(session->launch);
 	follower_free(session->follower);
 	discovery_free(session->discovery);
-	session->follower = NULL;
-	session->discovery = NULL;
+	session->follower = nullptr;
+	session->discovery = nullptr;
 }
 
 static void session_free(struct session *session)
@@ -170,10 +168,10 @@ int session_open(const struct options *options, const struct session_setup *setu
 		.verbose = options->verbose,
 		.uses_intervals = setup->uses_intervals,
 		.listener = setup->listener,
-		.on_empty = options->pids.count ? stop : NULL,
+		.on_empty = options->pids.count ? stop : nullptr,
 	};
 	struct timeval duration = timeval_of(options->duration_ns);
-	struct launch *launch = NULL;
+	struct launch *launch = nullptr;
 	struct session *session;
 	int error;
 

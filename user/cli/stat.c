@@ -23,17 +23,16 @@ static void write_report(struct stat_run *run, const struct snapshot *snapshot)
 
 static void write_interval(struct stat_run *run)
 {
-	struct snapshot *interval = session_interval(run->session, NULL);
+	struct snapshot *interval = session_interval(run->session, nullptr);
 
 	write_report(run, interval);
 	snapshot_free(interval);
 }
 
-static void on_interval(evutil_socket_t fd, short what, void *argument)
+static void on_interval(evutil_socket_t, short, void *argument)
 {
 	struct stat_run *run = argument;
 
-	(void)fd, (void)what;
 	write_interval(run);
 	if (run->error)
 		session_stop(run->session);

@@ -33,29 +33,26 @@ static void read_figures(struct top *top)
 	top->live.interval = top->interval;
 }
 
-static void on_tick(evutil_socket_t fd, short what, void *context)
+static void on_tick(evutil_socket_t, short, void *context)
 {
 	struct top *top = context;
 
-	(void)fd, (void)what;
 	if (top->live.paused)
 		return;
 	read_figures(top);
 	draw(top, true);
 }
 
-static void on_resize(evutil_socket_t fd, short what, void *context)
+static void on_resize(evutil_socket_t, short, void *context)
 {
-	(void)fd, (void)what;
 	draw(context, true);
 }
 
-static void on_keys(evutil_socket_t fd, short what, void *context)
+static void on_keys(evutil_socket_t fd, short, void *context)
 {
 	struct pollfd keyboard = {.fd = fd};
 	struct top *top = context;
 
-	(void)what;
 	/* A terminal that has hung up stays readable. */
 	if (poll(&keyboard, 1, 0) > 0) {
 		session_stop(top->session);
@@ -79,13 +76,13 @@ static int run_screen(struct top *top, uint64_t interval_ns)
 	struct event *tick = event_new(events, -1, EV_PERSIST, on_tick, top);
 	int keyboard;
 
-	event_add(resize, NULL);
+	event_add(resize, nullptr);
 	keyboard = terminal_open();
 	if (keyboard >= 0) {
 		struct event *keys =
 			event_new(events, keyboard, EV_READ | EV_PERSIST, on_keys, top);
 
-		event_add(keys, NULL);
+		event_add(keys, nullptr);
 		event_add(tick, &period);
 		on_tick(-1, 0, top);
 		session_run(top->session);
@@ -103,7 +100,7 @@ static int watch(const struct options *options, const struct output *log)
 {
 	struct session_setup setup = {.command_output = log->file ? fileno(log->file) : 0,
 				      .uses_intervals = true};
-	struct top top = {0};
+	struct top top = {};
 	int error = session_open(options, &setup, &top.session);
 
 	if (error)
@@ -121,7 +118,7 @@ static int watch(const struct options *options, const struct output *log)
 int command_top(const struct options *options)
 {
 	struct options timed = *options;
-	struct output log = {0};
+	struct output log = {};
 	int status;
 
 	timed.interval_ns = options->interval_ns ?: NS_PER_SECOND;

@@ -41,7 +41,7 @@ static void print_summary(const struct snapshot *totals, struct trace_counts cou
 
 int command_trace(const struct options *options)
 {
-	struct tracer tracer = {0};
+	struct tracer tracer = {};
 	struct session_setup setup = {.listener = {.context = &tracer, .on_event = on_event}};
 	const struct snapshot *totals;
 	struct trace_counts counts;

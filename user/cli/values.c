@@ -105,8 +105,8 @@ int parse_count(const char *text, unsigned int most, unsigned int *count)
 	int thousands;
 
 	for (; (*text == ',' || *text == '_') && strspn(text + 1, "0123456789") == 3; text += 4)
-		number = number * 1000 + (double)strtol(text + 1, NULL, 10);
-	thousands = parse_word(text, (const char *[]){"", "k", "m", NULL});
+		number = number * 1000 + (double)strtol(text + 1, nullptr, 10);
+	thousands = parse_word(text, (const char *[]){"", "k", "m", nullptr});
 	number = thousands < 0 || (has_dot && !thousands) ? NAN : number * pow(1000, thousands);
 	if (!(number >= 1 && number <= most))
 		return fail(-EINVAL, "is no whole number from 1 to %u", most);

@@ -7,7 +7,7 @@
 
 #include "cli/options.h"
 
-/* The index in a list that ends with NULL, or -1. */
+/* The index in a list that ends with nullptr, or -1. */
 int parse_word(const char *text, const char *const *words);
 /* Seconds, or parts with units, such as "1m30s" or "10 minutes". */
 int parse_time(const char *text, uint64_t *nanoseconds);

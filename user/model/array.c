@@ -27,7 +27,7 @@ char *must_vformat(const char *format, va_list arguments)
 {
 	char *text;
 
-	return checked(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+	return checked(vasprintf(&text, format, arguments) < 0 ? nullptr : text);
 }
 
 char *must_format(const char *format, ...)

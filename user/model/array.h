@@ -29,23 +29,23 @@ void *array_grow(void *items, size_t count, size_t *capacity, size_t size)
 /* Appends a zeroed item and returns its address, which holds until the next append. */
 #define ARRAY_ADD(array)                                                                           \
 	((array)->items = array_grow((array)->items, (array)->count, &(array)->capacity,           \
-				     sizeof(__typeof__(*(array)->items))),                         \
+				     sizeof(typeof(*(array)->items))),                             \
 	 &(array)->items[(array)->count++])
 
-/* C does not define NULL + 0. */
-#define ARRAY_END(array) ((array)->items ? (array)->items + (array)->count : NULL)
+/* C does not define nullptr + 0. */
+#define ARRAY_END(array) ((array)->items ? (array)->items + (array)->count : nullptr)
 
 #define ARRAY_FOR_EACH(item, array)                                                                \
-	for (__typeof__((array)->items + 0)(item) = (array)->items;                                \
+	for (typeof((array)->items + 0)(item) = (array)->items;                                    \
 	     (item) && (item) < (array)->items + (array)->count; (item)++)
 
-/* qsort() may not be given NULL. */
+/* qsort() may not be given nullptr. */
 #define ARRAY_SORT(array, compare)                                                                 \
 	((array)->items ? qsort((void *)(array)->items, (array)->count,                            \
-				sizeof(__typeof__(*(array)->items)), compare)                      \
+				sizeof(typeof(*(array)->items)), compare)                          \
 			: (void)0)
 
 #define ARRAY_FREE(array)                                                                          \
-	(free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)
+	(free((array)->items), (array)->items = nullptr, (array)->count = (array)->capacity = 0)
 
 #endif

@@ -19,7 +19,7 @@ struct item {
 	uint64_t weight; /* of the row that gave names.at */
 	uint64_t sums[MEASURE_COUNT][2];
 	bool unmeasured[MEASURE_COUNT];
-	struct spread (*spreads)[2]; /* for each measure; NULL in functions and deopts */
+	struct spread (*spreads)[2]; /* for each measure; nullptr in functions and deopts */
 };
 
 struct tally {
@@ -39,8 +39,8 @@ static struct key key_of(const struct change *names)
 	const struct place *at = shown_place(names->at);
 
 	return (struct key){{names->group, names->parent, names->name,
-			     at ? function_name(names->at) : NULL,
-			     at && at->source ? basename(at->source) : NULL}};
+			     at ? function_name(names->at) : nullptr,
+			     at && at->source ? basename(at->source) : nullptr}};
 }
 
 static bool has_key(const struct item *item, enum subject subject, const struct key *key)
@@ -58,7 +58,7 @@ static struct item *item_for(struct tally *tally, struct change names, uint64_t 
 {
 	struct key key = key_of(&names);
 	uint64_t hash = names.subject;
-	struct item *item = NULL;
+	struct item *item = nullptr;
 
 	for (int i = 0; i < KEY_PARTS; i++)
 		hash = hash_text(hash, key.parts[i]);
@@ -129,7 +129,7 @@ static void add_deopt(struct tally *tally, const struct deopt_row *row)
 {
 	struct change names = {SUBJECT_DEOPT, .group = deopt_kind_names[row->kind],
 			       .name = row->reason,
-			       .at = row->frames.count ? row->frames.items[0] : NULL};
+			       .at = row->frames.count ? row->frames.items[0] : nullptr};
 
 	if (row->kind == DEOPT_OSR)
 		return;
@@ -156,13 +156,13 @@ static void add_snapshot(struct tally *tally, enum side side, const struct snaps
 	}
 }
 
-/* NULL if any process has the whole signal, and else what the first one lacks. */
+/* nullptr if any process has the whole signal, and else what the first one lacks. */
 static const char *signal_gap(const struct snapshot *snapshot, enum signal signal)
 {
 	ARRAY_FOR_EACH(target, &snapshot->targets)
 		if (!target->signals[signal])
-			return NULL;
-	return snapshot->targets.count ? snapshot->targets.items[0].signals[signal] : NULL;
+			return nullptr;
+	return snapshot->targets.count ? snapshot->targets.items[0].signals[signal] : nullptr;
 }
 
 static double snapshot_stretch(const struct snapshot *snapshot)
@@ -199,7 +199,7 @@ static void judge(struct comparison *comparison, const struct item *total, const
 		.stretch = comparison->stretch,
 		.in_bursts = item->names.subject == SUBJECT_DEOPT &&
 			     item->names.group == deopt_kind_names[DEOPT_LAZY],
-		.spreads = item->spreads ? item->spreads[measure] : NULL,
+		.spreads = item->spreads ? item->spreads[measure] : nullptr,
 	};
 	struct change change = item->names;
 

@@ -26,7 +26,7 @@ enum measure {
 struct change {
 	enum subject subject;
 	enum measure measure;
-	const char *group;  /* the tier, or a deopt's kind; NULL in a total */
+	const char *group;  /* the tier, or a deopt's kind; nullptr in a total */
 	const char *parent; /* of a phase */
 	const char *name;   /* the phase, or a deopt's reason */
 	const struct place *at;

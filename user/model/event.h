@@ -16,12 +16,12 @@ struct event {
 	int pid;
 	int tid;
 	const char *comm;
-	const char *thread; /* its name, or NULL */
+	const char *thread; /* its name, or nullptr */
 	const char *runtime;
 	uint64_t start_ns; /* CLOCK_MONOTONIC */
 	uint64_t duration_ns;
 	uint64_t compile; /* the same in all slices of a compile; another may take it afterwards */
-	const char *tier; /* NULL if a deopt's is unknown */
+	const char *tier; /* nullptr if a deopt's is unknown */
 	const struct place *at;
 	const char *phase;
 	uint64_t alloc_bytes; /* by the phase, or by the compile so far */

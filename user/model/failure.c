@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static __thread char message[1024];
+static thread_local char message[1024];
 
 int fail(int error, const char *format, ...)
 {

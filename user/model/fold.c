@@ -18,7 +18,7 @@ static void fold_names(struct target *others)
 		struct phase_row *row = &others->phases.items[i];
 
 		row->tier = row->phase = other;
-		row->parent = NULL;
+		row->parent = nullptr;
 	}
 	for (size_t i = KEPT_TAGS; i < others->code.count; i++)
 		others->code.items[i].tier = others->code.items[i].tag = other;
@@ -57,7 +57,7 @@ static void keep_largest_deopt_sites(struct target *others)
 	ARRAY_SORT(&others->deopts, commonest_first);
 	for (size_t i = KEPT_DEOPT_SITES; i < others->deopts.count; i++) {
 		others->deopts.items[i].reason = pool_text(others->pool, "other");
-		others->deopts.items[i].action = NULL;
+		others->deopts.items[i].action = nullptr;
 		ARRAY_FREE(&others->deopts.items[i].frames);
 	}
 }
@@ -71,7 +71,7 @@ void target_fold(struct target *others, const struct target *exited)
 	others->comm = pool_text(others->pool, "others");
 	if (!same_text(others->runtime, exited->runtime))
 		others->runtime = pool_text(others->pool, "other");
-	others->version = others->container = NULL;
+	others->version = others->container = nullptr;
 	others->exited = true;
 	others->threads.count = others->in_flight.count = 0;
 	keep_largest_functions(others);

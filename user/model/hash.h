@@ -8,7 +8,7 @@
 /* Empties a table, whose handle is `hh`, and calls `destroy` on each item. Faster than deletes. */
 #define HASH_FREE_ALL(table, destroy)                                                              \
 	do {                                                                                       \
-		__typeof__(table) item_ = (table);                                                 \
+		typeof(table) item_ = (table);                                                     \
                                                                                                    \
 		HASH_CLEAR(hh, table);                                                             \
 		for (void *next_; item_; item_ = next_) {                                          \

@@ -5,7 +5,6 @@
 #ifndef JITSNOOP_HASH_INDEX_H
 #define JITSNOOP_HASH_INDEX_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -29,7 +28,7 @@ static inline uint64_t hash_word(uint64_t hash, uint64_t word)
 }
 
 uint64_t hash_bytes(uint64_t hash, const char *bytes, size_t length);
-/* NULL counts as "". */
+/* nullptr counts as "". */
 uint64_t hash_text(uint64_t hash, const char *text);
 
 /* Makes room for `count` items in all, so that adding them moves nothing. */

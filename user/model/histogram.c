@@ -80,7 +80,7 @@ void histogram_copy(struct histogram *copy, const struct histogram *histogram)
 	*copy = *histogram;
 	if (!buckets)
 		return;
-	copy->buckets = must_resize(NULL, copy->span, sizeof(*buckets));
+	copy->buckets = must_resize(nullptr, copy->span, sizeof(*buckets));
 	memcpy(copy->buckets, buckets, copy->span * sizeof(*buckets));
 }
 

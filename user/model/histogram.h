@@ -2,7 +2,6 @@
 #ifndef JITSNOOP_HISTOGRAM_H
 #define JITSNOOP_HISTOGRAM_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "bpf/buckets.h"

@@ -18,7 +18,7 @@ struct sum_pair {
 	uint64_t whole;		      /* the larger total of the measure in the two recordings */
 	const double *stretch;	      /* before and after, as target_stretch() has it */
 	bool in_bursts;		      /* one cause brings many, as with lazy deopts */
-	const struct spread *spreads; /* before and after; NULL if the samples are not kept */
+	const struct spread *spreads; /* before and after; nullptr if the samples are not kept */
 };
 
 void spread_add(struct spread *spread, const struct histogram *histogram);

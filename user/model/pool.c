@@ -24,13 +24,14 @@ struct pool {
 
 static void *new_chunk(long size)
 {
-	return must_resize(NULL, size, 1);
+	return must_resize(nullptr, size, 1);
 }
 
-/* glibc's macro aligns an address by adding it to NULL. */
+/* glibc's macro aligns an address by adding it to a null pointer. */
 static __attribute__((no_sanitize("pointer-overflow"))) void *take_memory(struct pool *pool,
 									  size_t size)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): the same */
 	return obstack_alloc(&pool->memory, size);
 }
 
@@ -38,7 +39,7 @@ struct pool *pool_new(void)
 {
 	struct pool *pool = must_alloc(sizeof(*pool));
 
-	obstack_specify_allocation(&pool->memory, 0, _Alignof(struct place), new_chunk, free);
+	obstack_specify_allocation(&pool->memory, 0, alignof(struct place), new_chunk, free);
 	return pool_ref(pool);
 }
 
@@ -53,7 +54,7 @@ void pool_unref(struct pool *pool)
 {
 	if (!pool || --pool->references)
 		return;
-	obstack_free(&pool->memory, NULL);
+	obstack_free(&pool->memory, nullptr);
 	ARRAY_FREE(&pool->texts);
 	ARRAY_FREE(&pool->places);
 	hash_index_free(&pool->text_index);
@@ -101,7 +102,7 @@ const char *pool_text_n(struct pool *pool, const char *text, size_t length)
 	uint32_t hash;
 
 	if (!text)
-		return NULL;
+		return nullptr;
 	length = strnlen(text, length);
 	hash = hash_bytes(0, text, length);
 	HASH_INDEX_FOR_EACH(position, &pool->text_index, hash) {
@@ -126,6 +127,7 @@ const char *pool_text(struct pool *pool, const char *text)
 
 static uint64_t stored_hash(const char *pooled)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the bytes are a member of a text */
 	return pooled ? ((const struct text *)(pooled - offsetof(struct text, bytes)))->hash : 0;
 }
 
@@ -156,7 +158,8 @@ static const struct place *intern_place(struct pool *pool, const struct place *p
 const struct place *pool_place(struct pool *pool, const struct place *place)
 {
 	if (!place)
-		return NULL;
+		return nullptr;
 	return intern_place(pool, place,
-			    place->original ? intern_place(pool, place->original, NULL) : NULL);
+			    place->original ? intern_place(pool, place->original, nullptr)
+					    : nullptr);
 }

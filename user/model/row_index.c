@@ -53,7 +53,7 @@ static void *find(const struct row_index *index, const void *row, uint32_t *hash
 		if (has_identity(index->table, other, &identity))
 			return other;
 	}
-	return NULL;
+	return nullptr;
 }
 
 void *row_index_add(struct row_index *index, const void *row)

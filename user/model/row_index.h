@@ -19,7 +19,7 @@ void row_index_init(struct row_index *index, const struct row_table *table,
 /* An index that holds all of `rows`. */
 void row_index_build(struct row_index *index, const struct row_table *table,
 		     const struct rows *rows);
-/* Returns an equal row that is there already, or else enters this one and returns NULL. */
+/* Returns an equal row that is there already, or else enters this one and returns nullptr. */
 void *row_index_add(struct row_index *index, const void *row);
 /* `row` may be any row of the same pool. */
 void *row_index_find(const struct row_index *index, const void *row);

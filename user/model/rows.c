@@ -111,7 +111,7 @@ static bool subtract_with_holder(struct histogram *later, const struct place **h
 				 const struct histogram *earlier)
 {
 	if (earlier->count && later->max_bound <= earlier->max_bound)
-		*holder = NULL;
+		*holder = nullptr;
 	return samples_left(later, earlier);
 }
 
@@ -222,9 +222,9 @@ static void function_reconcile(void *a_row, void *b_row, enum join join)
 	if (join != JOIN_PROCESSES)
 		return;
 	if (forget_unless_both(&a->max_ns, a->time_ns, &b->max_ns, b->time_ns))
-		a->max_phase = NULL;
+		a->max_phase = nullptr;
 	if (forget_unless_both(&a->peak_bytes, a->alloc_bytes, &b->peak_bytes, b->alloc_bytes))
-		a->peak_phase = NULL;
+		a->peak_phase = nullptr;
 }
 
 static bool function_subtract(void *later_row, const void *earlier_row)
@@ -243,11 +243,11 @@ static bool function_subtract(void *later_row, const void *earlier_row)
 	if (keep_if_record(&later->max_ns, earlier->max_ns))
 		left = true;
 	else
-		later->max_phase = NULL;
+		later->max_phase = nullptr;
 	if (keep_if_record(&later->peak_bytes, earlier->peak_bytes))
 		left = true;
 	else
-		later->peak_phase = NULL;
+		later->peak_phase = nullptr;
 	return left;
 }
 

@@ -32,7 +32,7 @@ struct row_table {
 	void (*add)(void *into, const void *from);
 	/* Takes `earlier` off. False if nothing is left to tell. */
 	bool (*subtract)(void *later, const void *earlier);
-	/* These may be NULL. */
+	/* These may be nullptr. */
 	void (*reconcile)(void *into, void *from, enum join join); /* before they are added */
 	void (*move_names)(void *row, struct pool *pool);
 	void (*unshare)(void *row); /* after a plain copy: gives it memory of its own */

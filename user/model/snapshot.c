@@ -35,7 +35,7 @@ static struct loss *find_loss(const struct snapshot *snapshot, const char *cause
 	ARRAY_FOR_EACH(loss, &snapshot->lost)
 		if (!strcmp(loss->cause, cause))
 			return loss;
-	return NULL;
+	return nullptr;
 }
 
 void snapshot_add_loss(struct snapshot *snapshot, const char *cause, uint64_t count)
@@ -86,6 +86,7 @@ uint64_t target_deopts(const struct target *target)
 
 static void *row_at(const struct row_table *table, const struct rows *rows, size_t position)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): an empty table has no position */
 	return rows->items + position * table->row_size;
 }
 
@@ -250,7 +251,7 @@ void target_append(struct target *into, const struct target *from)
 	add_totals(into, from);
 	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
 		if (!from->signals[signal])
-			into->signals[signal] = NULL;
+			into->signals[signal] = nullptr;
 	into->exited &= from->exited;
 }
 
@@ -278,14 +279,14 @@ static const void *find_match(struct matcher *matcher, const void *row)
 	const char *match;
 
 	if (matcher->matched == rows->count)
-		return NULL;
+		return nullptr;
 	match = row_at(table, rows, matcher->next % rows->count);
 	if (!rows_are_equal(table, match, row)) {
 		if (!matcher->index.table)
 			row_index_build(&matcher->index, table, rows);
 		match = row_index_find(&matcher->index, row);
 		if (!match)
-			return NULL;
+			return nullptr;
 		matcher->next = (match - rows->items) / table->row_size;
 	}
 	matcher->next++;
@@ -335,7 +336,7 @@ static const struct target *find_target(const struct snapshot *snapshot, uint32_
 	ARRAY_FOR_EACH(target, &snapshot->targets)
 		if (target->id == id)
 			return target;
-	return NULL;
+	return nullptr;
 }
 
 struct snapshot *snapshot_subtract(const struct snapshot *later, const struct snapshot *earlier)

@@ -45,13 +45,13 @@ struct tier_row {
 struct phase_row {
 	const char *tier;
 	const char *phase;
-	const char *parent; /* NULL directly under a compile */
+	const char *parent; /* nullptr directly under a compile */
 	struct histogram time_ns;
 	struct histogram alloc_bytes;
 	uint64_t self_ns;
 	uint64_t peak_bytes;
 	uint64_t abs_peak_bytes;
-	const struct place *slowest; /* NULL if unknown */
+	const struct place *slowest; /* nullptr if unknown */
 	const struct place *largest;
 };
 
@@ -67,17 +67,17 @@ struct function_row {
 	uint64_t code_bytes;
 	uint64_t deopts;	  /* without those of kind osr */
 	uint64_t cycles;	  /* successful compiles that a deopt or an invalidation undid */
-	const char *max_phase;	  /* to blame for max_ns, or NULL */
-	const char *peak_phase;	  /* to blame for peak_bytes, or NULL */
-	const char *bailout;	  /* the last reason, or NULL */
-	const char *invalidation; /* the last outside change that undid a compile, or NULL */
+	const char *max_phase;	  /* to blame for max_ns, or nullptr */
+	const char *peak_phase;	  /* to blame for peak_bytes, or nullptr */
+	const char *bailout;	  /* the last reason, or nullptr */
+	const char *invalidation; /* the last outside change that undid a compile, or nullptr */
 	bool barred;		  /* the runtime will not optimise it again */
 };
 
 struct deopt_row {
 	enum deopt_kind kind;
 	const char *reason;
-	const char *action; /* what becomes of the code; NULL if the runtime does not say */
+	const char *action; /* what becomes of the code; nullptr if the runtime does not say */
 	uint64_t count;
 	ARRAY(const struct place *) frames; /* innermost first */
 };
@@ -92,7 +92,7 @@ struct code_row {
 struct in_flight_row {
 	const struct place *at;
 	const char *tier;
-	const char *phase;   /* NULL if unknown */
+	const char *phase;   /* nullptr if unknown */
 	uint64_t elapsed_ns; /* of work, without waits */
 	uint64_t alloc_bytes;
 	bool queued; /* it waits just now */
@@ -140,10 +140,10 @@ struct target {
 	int pid;	   /* 0 in `others`: the sum of targets that exited long ago */
 	const char *comm;
 	const char *runtime;
-	const char *version;   /* NULL if unknown */
-	const char *container; /* NULL if none */
+	const char *version;   /* nullptr if unknown */
+	const char *container; /* nullptr if none */
 	bool exited;
-	const char *signals[SIGNAL_COUNT]; /* NULL if on, else the reason why not */
+	const char *signals[SIGNAL_COUNT]; /* nullptr if on, else the reason why not */
 
 	ARRAY(struct tier_row) tiers;
 	ARRAY(struct phase_row) phases;
@@ -169,8 +169,8 @@ struct target {
 struct finding {
 	const char *kind;
 	int pid;
-	const struct target *target; /* in the same snapshot; NULL if that lacks the process */
-	const struct place *at;	     /* NULL if it concerns no one function */
+	const struct target *target; /* in the same snapshot; nullptr if that lacks the process */
+	const struct place *at;	     /* nullptr if it concerns no one function */
 	const char *message;
 };
 

@@ -2,7 +2,6 @@
 #ifndef JITSNOOP_UTF8_H
 #define JITSNOOP_UTF8_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

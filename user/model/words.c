@@ -30,21 +30,21 @@ static struct figure scaled(uint64_t amount, double step, const char *const *uni
 
 struct figure duration_figure(uint64_t ns)
 {
-	static const char *const units[] = {"ns", "us", "ms", "s", NULL};
+	static const char *const units[] = {"ns", "us", "ms", "s", nullptr};
 
 	return scaled(ns, 1000, units);
 }
 
 struct figure bytes_figure(uint64_t bytes)
 {
-	static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB", NULL};
+	static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB", nullptr};
 
 	return scaled(bytes, 1024, units);
 }
 
 struct figure count_figure(uint64_t count)
 {
-	struct figure figure = {0};
+	struct figure figure = {};
 	char digits[24], *out = figure.text;
 	int length;
 
@@ -86,7 +86,7 @@ const char *function_name(const struct place *at)
 static const char *path_to_show(const char *path, bool whole)
 {
 	size_t length = strlen(path);
-	const char *slash = length ? memrchr(path, '/', length - 1) : NULL;
+	const char *slash = length ? memrchr(path, '/', length - 1) : nullptr;
 	const char *start = slash && !whole ? slash + 1 : path;
 
 	if (path + length - start > PART_LIMIT)
@@ -132,7 +132,7 @@ struct phrase generated_phrase(const struct place *at)
 {
 	struct place generated = *at;
 
-	generated.original = NULL;
+	generated.original = nullptr;
 	return place_phrase(&generated, true);
 }
 

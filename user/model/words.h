@@ -22,13 +22,13 @@ struct phrase place_phrase(const struct place *at, bool whole_path);
 /* As the runtime names it, whatever a source map says. */
 struct phrase generated_phrase(const struct place *at);
 
-/* Where a source map leads, or else the place itself, which may be NULL. */
+/* Where a source map leads, or else the place itself, which may be nullptr. */
 static inline const struct place *shown_place(const struct place *at)
 {
 	return at && at->original ? at->original : at;
 }
 
-/* The name in the original source, if a source map gives one. `at` may be NULL. */
+/* The name in the original source, if a source map gives one. `at` may be nullptr. */
 const char *function_name(const struct place *at);
 
 /* For use as arguments: each string lives until the end of the statement. */
@@ -47,7 +47,7 @@ static inline const char *plural(uint64_t count)
 	return count == 1 ? "" : "s";
 }
 
-/* The words and then the name; nothing if the name is NULL. */
+/* The words and then the name; nothing if the name is nullptr. */
 struct phrase optional(const char *words, const char *name);
 
 #endif

@@ -27,7 +27,7 @@ static void add_probe(struct probed *target, const struct image *image, const st
 {
 	uint64_t cookie =
 		COOKIE(target->figures.id, site->hook, site->arg % (1 << COOKIE_ARG_BITS));
-	uint8_t bytes[10] = {0};
+	uint8_t bytes[10] = {};
 	enum trap_kind trap;
 
 	if (image_read(image, site->address, bytes, sizeof(bytes)))

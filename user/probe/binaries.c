@@ -15,7 +15,7 @@
 static void find_loader_hook(struct binary *binary, struct image *image)
 {
 	static const char *const wanted[] = {LOADER_HOOK};
-	struct symbols symbols = {0};
+	struct symbols symbols = {};
 	const struct symbol *hook;
 
 	if (!image_exports(image, LOADER_HOOK))

@@ -13,7 +13,7 @@ struct binary {
 		uint64_t device, inode, size, changed_ns;
 		uint8_t build_id[BUILD_ID_LIMIT]; /* inode numbers can repeat on overlayfs */
 	} identity;
-	struct image *image;   /* NULL if it holds no runtime */
+	struct image *image;   /* nullptr if it holds no runtime */
 	unsigned int runtimes; /* a bit for each row of the table */
 	const char *why_not;   /* from a runtime's explain() */
 	uint64_t loader_hook;  /* in a dynamic loader: the offset that it calls at each change */

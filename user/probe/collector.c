@@ -34,7 +34,7 @@ static uint64_t second_of(const struct collector *collector, uint64_t monotonic_
 
 static struct second_row *row_of_second(struct probed *target, uint64_t second)
 {
-	__typeof__(&target->figures.timeline) timeline = &target->figures.timeline;
+	typeof(&target->figures.timeline) timeline = &target->figures.timeline;
 	struct second_row *row;
 
 	if (timeline->count && timeline->items[timeline->count - 1].second == second)
@@ -116,7 +116,7 @@ static void describe(struct probed *target, uint64_t now_ns)
 	struct target *figures = &target->figures;
 
 	figures->comm = pool_text(figures->pool, subject->process->comm);
-	figures->version = *subject->version ? pool_text(figures->pool, subject->version) : NULL;
+	figures->version = *subject->version ? pool_text(figures->pool, subject->version) : nullptr;
 	figures->exited = watch->ended_ns;
 	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
 		figures->signals[signal] =
@@ -170,7 +170,7 @@ static void retire(struct probed *target)
 	if (listener->on_exit)
 		listener->on_exit(listener->context, &target->figures);
 	*ARRAY_ADD(&collector->exited) = target->figures;
-	target->figures = (struct target){0};
+	target->figures = (struct target){};
 }
 
 /* Brings every target's figures up to date, and frees the watches that have ended. */
@@ -256,14 +256,13 @@ bool collector_is_running_short(const struct collector *collector)
 	return collector_count(collector) > collector->setup.max_targets / 2;
 }
 
-static void on_tick(evutil_socket_t fd, short what, void *argument)
+static void on_tick(evutil_socket_t, short, void *argument)
 {
 	struct collector *collector = argument;
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	bool slow = now_ns - collector->slow_tick_ns >= NS_PER_SECOND - BUSY_TICK_NS;
 	struct watch *watch, *next;
 
-	(void)fd, (void)what;
 	if (collector->busy && now_ns - collector->active_ns > BUSY_FOR_NS)
 		set_pace(collector, false);
 	records_drain(collector);
@@ -460,7 +459,7 @@ size_t collector_count(const struct collector *collector)
 
 const char *collector_why_none(const struct collector *collector)
 {
-	return collector->serial ? NULL : collector->why_none;
+	return collector->serial ? nullptr : collector->why_none;
 }
 
 void collector_each_problem(const struct collector *collector,

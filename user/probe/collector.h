@@ -11,7 +11,7 @@
 
 struct collector;
 
-/* Any may be NULL. */
+/* Any may be nullptr. */
 struct collector_listener {
 	void *context;
 	/* Turns the timeline on. After session_run(), collector_stop() delivers the last events. */
@@ -27,7 +27,7 @@ struct collector_setup {
 	bool verbose;
 	bool uses_intervals; /* an exited target then stays apart until collector_fold_exited() */
 	struct collector_listener listener;
-	/* May be NULL. Called when the last process that is watched has exited. */
+	/* May be nullptr. Called when the last process that is watched has exited. */
 	void (*on_empty)(void *owner);
 	void *owner;
 };
@@ -52,7 +52,7 @@ size_t collector_count(const struct collector *collector);
 /* Visits those that cannot be traced. */
 void collector_each_problem(const struct collector *collector,
 			    void (*visit)(pid_t pid, const char *problem));
-/* If no runtime has been found: why not, where a module knows; else NULL. */
+/* If no runtime has been found: why not, where a module knows; else nullptr. */
 const char *collector_why_none(const struct collector *collector);
 
 /* What a live target's probes have cost it so far. Reading this takes no system call. */

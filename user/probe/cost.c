@@ -16,7 +16,7 @@
 
 static int attach_to_samples(struct links *links)
 {
-	uint64_t offsets[TRAP_KIND_COUNT] = {0}, zeros[TRAP_KIND_COUNT] = {0};
+	uint64_t offsets[TRAP_KIND_COUNT] = {}, zeros[TRAP_KIND_COUNT] = {};
 	/* A kernel that does not rewrite the long nop refuses a probe on it. */
 	int first = x86_kernel_rewrites_long_nop() ? TRAP_REWRITTEN : TRAP_EMULATED;
 	struct probes probes = {TRAP_KIND_COUNT - first, offsets + first, zeros, zeros};
@@ -80,8 +80,8 @@ int trap_costs_measure(uint64_t costs[TRAP_KIND_COUNT])
 	size_t size = 2 * (size_t)MAX(sysconf(_SC_LEVEL2_CACHE_SIZE), USUAL_CACHE_SIZE);
 	/* Not from the heap, which would keep it. */
 	char *ballast =
-		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	struct links links = {0};
+		mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct links links = {};
 	int error;
 
 	if (ballast == MAP_FAILED)
@@ -94,7 +94,7 @@ int trap_costs_measure(uint64_t costs[TRAP_KIND_COUNT])
 	return error;
 }
 
-/* NULL if they cannot be timed. */
+/* nullptr if they cannot be timed. */
 static const uint64_t *trap_costs(void)
 {
 	static uint64_t costs[TRAP_KIND_COUNT];
@@ -103,14 +103,14 @@ static const uint64_t *trap_costs(void)
 	if (!tried)
 		trap_costs_measure(costs);
 	tried = true;
-	return costs[TRAP_EMULATED] ? costs : NULL;
+	return costs[TRAP_EMULATED] ? costs : nullptr;
 }
 
 uint64_t target_probe_ns(struct probed *target)
 {
 	const struct target_state *state = target->state;
 	uint64_t stepped = state->stepped_hits, timed = state->timed_hits, hits = state->hits;
-	const uint64_t *costs = hits ? trap_costs() : NULL;
+	const uint64_t *costs = hits ? trap_costs() : nullptr;
 	double program_ns = timed ? (double)state->timed_ns / (double)timed : 0;
 	uint64_t estimate;
 

@@ -44,7 +44,7 @@ static void look_at(struct discovery *discovery, pid_t pid)
 		return;
 	if (watch && process_memory_is_gone(watch->survey.process)) {
 		watch_end(watch);
-		watch = NULL;
+		watch = nullptr;
 	}
 	if (watch)
 		watch_rescan(watch);
@@ -60,7 +60,7 @@ static void look_at(struct discovery *discovery, pid_t pid)
 /* Also looks at the processes that have joined: the kernel has no event for that. */
 static int read_members(struct discovery *discovery)
 {
-	struct pids now = {0};
+	struct pids now = {};
 	int error = cgroup_members(discovery->cgroup, &now);
 
 	ARRAY_SORT(&now.all, compare_pids);
@@ -123,9 +123,8 @@ static void on_batch(void *context)
 		look_at_changed(discovery);
 }
 
-static void on_timer(evutil_socket_t fd, short what, void *discovery)
+static void on_timer(evutil_socket_t, short, void *discovery)
 {
-	(void)fd, (void)what;
 	look_at_changed(discovery);
 }
 

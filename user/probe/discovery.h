@@ -6,7 +6,7 @@
 
 struct discovery;
 
-/* `cgroup` may be NULL. */
+/* `cgroup` may be nullptr. */
 int discovery_new(struct collector *collector, const char *cgroup, struct discovery **result);
 void discovery_free(struct discovery *discovery);
 

@@ -132,7 +132,7 @@ enum answer follower_on_hold(struct follower *follower, pid_t pid, enum hold hol
 	switch (hold) {
 	case HOLD_FORK:
 		forget_probe(follower, find_probe(follower, pid));
-		/* fall through */
+		[[fallthrough]];
 	case HOLD_EXEC:
 		start_watch(follower, watch, pid);
 		break;
@@ -153,7 +153,7 @@ enum answer follower_on_hold(struct follower *follower, pid_t pid, enum hold hol
 			watch->polled = true;
 		else
 			forget_probe(follower, find_probe(follower, pid));
-		/* fall through */
+		[[fallthrough]];
 	case HOLD_THREAD_EXIT:
 		if (watch)
 			collector_settle(watch, hold == HOLD_EXIT);

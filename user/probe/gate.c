@@ -46,7 +46,7 @@ static void continue_if_clear(const struct hold_record *at)
 		return;
 	process_read(process, at->address, &code, sizeof(code));
 	if (code != X86_BREAKPOINT)
-		pidfd_send_signal(process->pidfd, SIGCONT, NULL, 0);
+		pidfd_send_signal(process->pidfd, SIGCONT, nullptr, 0);
 	process_close(process);
 }
 

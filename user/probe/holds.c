@@ -6,18 +6,16 @@
 #include "hold.skel.h"
 #include "probe/kernel.h"
 
-static int on_record(void *argument, void *record, size_t size)
+static int on_record(void *argument, void *record, size_t)
 {
 	struct holds *holds = argument;
 
-	(void)size;
 	holds->on_hold(holds->context, record);
 	return 0;
 }
 
-static void on_readable(evutil_socket_t fd, short what, void *holds)
+static void on_readable(evutil_socket_t, short, void *holds)
 {
-	(void)fd, (void)what;
 	holds_serve(holds);
 }
 
@@ -33,11 +31,11 @@ int holds_open(struct holds *holds, struct event_base *events, struct maps *maps
 	if (result < 0)
 		return result;
 	ring = bpf_object__find_map_fd_by_name(holds->program.objects[link_mode_best()], "holds");
-	holds->ring = ring_buffer__new(ring, on_record, holds, NULL);
+	holds->ring = ring_buffer__new(ring, on_record, holds, nullptr);
 	if (!holds->ring)
 		return kernel_explain(-errno, "map a BPF ring buffer");
 	holds->event = event_new(events, ring, EV_READ | EV_PERSIST, on_readable, holds);
-	event_add(holds->event, NULL);
+	event_add(holds->event, nullptr);
 	return 0;
 }
 

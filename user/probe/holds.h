@@ -11,7 +11,7 @@
 struct holds {
 	int signal;
 	void (*on_hold)(void *context, const struct hold_record *record);
-	void (*on_read)(void *context); /* after the records that were waiting; may be NULL */
+	void (*on_read)(void *context); /* after the records that were waiting; may be nullptr */
 	void *context;
 	struct program program;
 	struct ring_buffer *ring;

@@ -22,7 +22,7 @@ int kernel_check_version(void)
 
 	uname(&system);
 	major = strtol(system.release, &rest, 10);
-	minor = strtol(rest + (*rest == '.'), NULL, 10);
+	minor = strtol(rest + (*rest == '.'), nullptr, 10);
 	if (major > 6 || (major == 6 && minor >= 1))
 		return 0;
 	return fail(-ENOTSUP, "Linux %s is too old: boot 6.1 or later", system.release);
@@ -47,7 +47,7 @@ int kernel_check_uprobes(void)
 
 int kernel_check_lockdown(void)
 {
-	char *modes = slurp_at(AT_FDCWD, "/sys/kernel/security/lockdown", NULL);
+	char *modes = slurp_at(AT_FDCWD, "/sys/kernel/security/lockdown", nullptr);
 	bool locked = modes && strstr(modes, "[confidentiality]");
 
 	free(modes);
@@ -68,7 +68,7 @@ int kernel_check_capabilities(void)
 		{CAP_CHECKPOINT_RESTORE, "CAP_CHECKPOINT_RESTORE"},
 	};
 	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-	struct __user_cap_data_struct sets[2] = {0};
+	struct __user_cap_data_struct sets[2] = {};
 	uint64_t effective;
 
 	syscall(SYS_capget, &header, sets);
@@ -93,7 +93,7 @@ int kernel_check_proc(void)
 	char self[16] = "";
 
 	if (readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
-	    strtol(self, NULL, 10) == getpid())
+	    strtol(self, nullptr, 10) == getpid())
 		return 0;
 	return fail(-ENOENT, "/proc is not that of our pid namespace: mount a new one, as "
 			     "`unshare --mount-proc` does");

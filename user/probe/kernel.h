@@ -2,8 +2,6 @@
 #ifndef JITSNOOP_KERNEL_H
 #define JITSNOOP_KERNEL_H
 
-#include <stdbool.h>
-
 /* Each returns 0, or an error with the cause and the remedy in failure(). */
 int kernel_check_version(void);
 int kernel_check_btf(void);

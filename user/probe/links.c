@@ -50,10 +50,10 @@ int multi_link_create(int program, const char *path, pid_t pid, const struct pro
 static int perf_links_create(struct links *links, int program, const char *path, pid_t thread,
 			     const struct probes *probes)
 {
-	char *type = slurp_at(AT_FDCWD, UPROBE_SOURCE "/type", NULL);
+	char *type = slurp_at(AT_FDCWD, UPROBE_SOURCE "/type", nullptr);
 	struct perf_event_attr attributes = {
 		.size = sizeof(attributes),
-		.type = type ? strtoul(type, NULL, 10) : 0,
+		.type = type ? strtoul(type, nullptr, 10) : 0,
 		.uprobe_path = (uintptr_t)path,
 	};
 
@@ -141,7 +141,7 @@ void links_close_before(struct links *links, const struct links *last)
 		struct closing closing = {
 			*fd, last->fds.count ? fcntl(*last->fds.items, F_DUPFD_CLOEXEC, 0) : -1};
 
-		if (closers.threads < CLOSER_LIMIT && !thread_start(close_waiting, NULL))
+		if (closers.threads < CLOSER_LIMIT && !thread_start(close_waiting, nullptr))
 			closers.threads++;
 		if (closers.threads)
 			*ARRAY_ADD(&closers.waiting) = closing;
@@ -154,7 +154,7 @@ void links_close_before(struct links *links, const struct links *last)
 
 void links_close(struct links *links)
 {
-	links_close_before(links, &(struct links){0});
+	links_close_before(links, &(struct links){});
 }
 
 void links_wait(void)

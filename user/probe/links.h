@@ -2,7 +2,6 @@
 #ifndef JITSNOOP_LINKS_H
 #define JITSNOOP_LINKS_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 

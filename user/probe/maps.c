@@ -25,9 +25,7 @@ static const struct shape {
 	__u32 flags;
 } shapes[MAP_COUNT] = {
 #define TABLE(name, value)                                                                         \
-	{                                                                                          \
-		name, BPF_MAP_TYPE_HASH, sizeof(__u64), sizeof(value), BPF_F_NO_PREALLOC           \
-	}
+	{name, BPF_MAP_TYPE_HASH, sizeof(__u64), sizeof(value), BPF_F_NO_PREALLOC}
 	{"settings", BPF_MAP_TYPE_ARRAY, sizeof(__u32), sizeof(struct settings), BPF_F_MMAPABLE},
 	{"targets", BPF_MAP_TYPE_ARRAY, sizeof(__u32), sizeof(struct target_state), BPF_F_MMAPABLE},
 	{"known_names", BPF_MAP_TYPE_ARRAY, sizeof(__u32), sizeof(__u64), 0},
@@ -67,10 +65,10 @@ static __u32 capacity(const struct maps_setup *setup, enum table_kind table)
 
 static void *map_memory(const struct maps *maps, enum map map, size_t count)
 {
-	void *memory = mmap(NULL, count * shapes[map].value_size, PROT_READ | PROT_WRITE,
+	void *memory = mmap(nullptr, count * shapes[map].value_size, PROT_READ | PROT_WRITE,
 			    MAP_SHARED, maps->fds[map], 0);
 
-	return memory == MAP_FAILED ? NULL : memory;
+	return memory == MAP_FAILED ? nullptr : memory;
 }
 
 static int create(struct maps *maps, enum map map)
@@ -155,8 +153,8 @@ int maps_walk(const struct maps *maps, enum map map,
 	while (maps->fds[map] && !error) {
 		__u32 count = batch, unwanted = 0;
 
-		error = bpf_map_lookup_batch(maps->fds[map], started ? &position : NULL, &position,
-					     keys, values, &count, NULL);
+		error = bpf_map_lookup_batch(maps->fds[map], started ? &position : nullptr,
+					     &position, keys, values, &count, nullptr);
 		if (error && error != -ENOENT)
 			return fail(error, "cannot read the BPF map %s: %s", shape->name,
 				    strerror(-error));
@@ -168,7 +166,7 @@ int maps_walk(const struct maps *maps, enum map map,
 				keys[unwanted++] = keys[i];
 		}
 		if (unwanted)
-			bpf_map_delete_batch(maps->fds[map], keys, &unwanted, NULL);
+			bpf_map_delete_batch(maps->fds[map], keys, &unwanted, nullptr);
 	}
 	return 0;
 }

@@ -2,7 +2,6 @@
 #ifndef JITSNOOP_PROBE_MAPS_H
 #define JITSNOOP_PROBE_MAPS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "bpf/shared.h"

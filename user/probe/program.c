@@ -23,7 +23,7 @@ static int print_log(enum libbpf_print_level level, const char *format, va_list 
 void programs_be_verbose(bool verbose)
 {
 	is_verbose = verbose;
-	libbpf_set_print(verbose ? print_log : NULL);
+	libbpf_set_print(verbose ? print_log : nullptr);
 }
 
 static bool has_tail_call(const struct bpf_program *program)
@@ -40,7 +40,7 @@ static bool has_tail_call(const struct bpf_program *program)
 /* The kernel shows its machine code only to those who may see its addresses. */
 static bool runs_on_shared_stack(int fd)
 {
-	struct bpf_prog_info sizes = {0}, info = {0};
+	struct bpf_prog_info sizes = {}, info = {};
 	__u32 info_size = sizeof(info);
 	uint8_t *code;
 	bool shared;
@@ -58,7 +58,7 @@ static bool runs_on_shared_stack(int fd)
 
 static int load(struct bpf_object *object, const char *name, struct maps *maps, enum link_mode mode)
 {
-	struct bpf_program *only = bpf_object__next_program(object, NULL);
+	struct bpf_program *only = bpf_object__next_program(object, nullptr);
 	bool guarded = only && !bpf_object__next_program(object, only) && has_tail_call(only);
 	struct bpf_map *map;
 	int error = 0;
@@ -122,7 +122,7 @@ static void *load_aside(void *argument)
 
 	load_once(early->program, early->maps, early->mode);
 	sem_post(&early->done);
-	return NULL;
+	return nullptr;
 }
 
 void program_load_early(struct program *program, struct maps *maps, enum link_mode mode)
@@ -141,12 +141,12 @@ static void await_early_load(struct program *program)
 	while (program->early && sem_wait(&program->early->done))
 		continue;
 	free(program->early);
-	program->early = NULL;
+	program->early = nullptr;
 }
 
 int program_fd(const struct program *program, enum link_mode mode)
 {
-	return bpf_program__fd(bpf_object__next_program(program->objects[mode], NULL));
+	return bpf_program__fd(bpf_object__next_program(program->objects[mode], nullptr));
 }
 
 int program_load(struct program *program, struct maps *maps, enum link_mode mode)

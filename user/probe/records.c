@@ -17,7 +17,7 @@ static void resolve(struct probed *target, enum name_kind kind, uint64_t id)
 const char *target_text(struct probed *target, enum name_kind kind, uint64_t id)
 {
 	const struct names *names = target->instance->subject.names;
-	const char *text = id ? names_text(names, kind, id) : NULL;
+	const char *text = id ? names_text(names, kind, id) : nullptr;
 
 	if (text || !id)
 		return text;
@@ -33,7 +33,7 @@ const struct place *target_function(struct probed *target, uint64_t id)
 	if (place)
 		return place;
 	resolve(target, NAME_FUNCTION, id);
-	return names_function(names, id) ?: pool_place(target->figures.pool, &(struct place){0});
+	return names_function(names, id) ?: pool_place(target->figures.pool, &(struct place){});
 }
 
 const struct deopt_row *target_deopt(struct probed *target, uint64_t id)
@@ -56,7 +56,7 @@ static void deliver(struct probed *target, const struct timeline_event *record, 
 		.pid = watch->pid,
 		.tid = thread->tid,
 		.comm = watch->survey.process->comm,
-		.thread = *thread->name ? thread->name : NULL,
+		.thread = *thread->name ? thread->name : nullptr,
 		.runtime = target->figures.runtime,
 		.start_ns = record->start_ns,
 		.duration_ns = record->duration_ns,
@@ -119,7 +119,7 @@ static int on_record(void *context, void *data, size_t size)
 	const struct message *message = data;
 	struct probed *target = target_by_id(collector, message->target);
 	size_t length = size - offsetof(struct message, data);
-	struct subject *subject = target ? &target->instance->subject : NULL;
+	struct subject *subject = target ? &target->instance->subject : nullptr;
 
 	if (!target)
 		return 0;
@@ -151,9 +151,8 @@ void records_drain(struct collector *collector)
 	records_set_wake_mark(collector);
 }
 
-static void on_readable(evutil_socket_t fd, short what, void *collector)
+static void on_readable(evutil_socket_t, short, void *collector)
 {
-	(void)fd, (void)what;
 	records_drain(collector);
 	collector_wake(collector);
 }
@@ -162,12 +161,12 @@ int records_open(struct collector *collector)
 {
 	int fd = collector->maps.fds[MAP_RING];
 
-	collector->ring = ring_buffer__new(fd, on_record, collector, NULL);
+	collector->ring = ring_buffer__new(fd, on_record, collector, nullptr);
 	if (!collector->ring)
 		return kernel_explain(-errno, "map the BPF ring buffer");
 	/* Edge-triggered, or each pass of the loop would wake for what the tick is to collect. */
 	collector->ring_event = event_new(collector->events, fd, EV_READ | EV_PERSIST | EV_ET,
 					  on_readable, collector);
-	event_add(collector->ring_event, NULL);
+	event_add(collector->ring_event, nullptr);
 	return 0;
 }

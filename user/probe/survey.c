@@ -64,7 +64,7 @@ static int examine(struct survey *survey, struct binaries *binaries, const struc
 		survey->why_none = binary->why_not;
 	if (binary->loader_hook && !survey->loader_hook) {
 		survey->loader = *mapping;
-		survey->loader.path = NULL;
+		survey->loader.path = nullptr;
 		survey->loader_hook = binary->loader_hook;
 	}
 	for (size_t row = 0; row < runtime_count; row++) {
@@ -79,7 +79,7 @@ static int examine(struct survey *survey, struct binaries *binaries, const struc
 
 int survey_scan(struct survey *survey, struct binaries *binaries)
 {
-	__typeof__(survey->examined) now = {0};
+	typeof(survey->examined) now = {};
 	size_t next = 0; /* both lists are in order of address */
 	int error = 0;
 
@@ -140,7 +140,7 @@ int survey_explain_none(const struct survey *survey)
 
 int file_check_rights(const struct found_file *file, const struct process *process)
 {
-	if (!file->plan.code_copier || !pidfd_send_signal(process->pidfd, 0, NULL, 0) ||
+	if (!file->plan.code_copier || !pidfd_send_signal(process->pidfd, 0, nullptr, 0) ||
 	    errno != EPERM)
 		return 0;
 	return fail(-EPERM,
@@ -222,7 +222,7 @@ static int check_sites(const struct process *process, const struct found_file *f
 static void set_problem(struct instance *instance, const char *problem)
 {
 	free(instance->problem);
-	instance->problem = problem ? must_format("%s", problem) : NULL;
+	instance->problem = problem ? must_format("%s", problem) : nullptr;
 }
 
 void instance_refuse(struct instance *instance, struct found_file *file)
@@ -262,7 +262,7 @@ void instance_plan(struct instance *instance)
 		}
 		file->state = FILE_PLANNED;
 		if (instance->files.count == 1)
-			set_problem(instance, NULL);
+			set_problem(instance, nullptr);
 	}
 }
 
@@ -279,5 +279,5 @@ const char *instance_signal(const struct instance *instance, enum signal signal)
 		return "needs --detail phases";
 	if (signal == SIGNAL_CODE && detail < DETAIL_CODE)
 		return "needs --detail code";
-	return NULL;
+	return nullptr;
 }

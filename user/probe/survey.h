@@ -32,7 +32,7 @@ struct instance {
 	size_t row;		/* in the table of runtimes */
 	struct subject subject; /* its owner sets `config` before instance_plan() */
 	struct pool *pool;
-	char *problem; /* why a file is not attached, or NULL */
+	char *problem; /* why a file is not attached, or nullptr */
 	ARRAY(struct found_file) files;
 };
 
@@ -64,7 +64,7 @@ bool instance_has_work(const struct instance *instance);
 void instance_plan(struct instance *instance);
 /* Gives up on a file, for the reason in failure(). */
 void instance_refuse(struct instance *instance, struct found_file *file);
-/* NULL if the signal is on; else why not. */
+/* nullptr if the signal is on; else why not. */
 const char *instance_signal(const struct instance *instance, enum signal signal);
 
 #endif

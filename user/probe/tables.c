@@ -24,13 +24,13 @@ static const struct place *holder_of(struct probed *target, const struct record_
 				     const struct kernel_histogram *histogram)
 {
 	if (!holder->function || (holder->function ^ holder->check) != histogram->max)
-		return NULL;
+		return nullptr;
 	return target_function(target, holder->function);
 }
 
 static void add_phase(struct probed *target, const struct row *row)
 {
-	struct phase_row phase = {0};
+	struct phase_row phase = {};
 
 	read_histogram(&phase.time_ns, &row->first, row->self_ns);
 	if (!phase.time_ns.count) {
@@ -113,7 +113,7 @@ static void add_deopt(struct probed *target, const void *entry)
 {
 	const struct deopt_totals *totals = entry;
 	const struct deopt_row *site = target_deopt(target, totals->name.id);
-	struct deopt_row *row = totals->count ? ARRAY_ADD(&target->figures.deopts) : NULL;
+	struct deopt_row *row = totals->count ? ARRAY_ADD(&target->figures.deopts) : nullptr;
 
 	if (!row)
 		return;
@@ -174,10 +174,10 @@ static void clear_rows(struct target *figures)
 			     .code = figures->code};
 
 	target_free(&old);
-	figures->tiers = (__typeof__(figures->tiers)){0};
-	figures->phases = (__typeof__(figures->phases)){0};
-	figures->deopts = (__typeof__(figures->deopts)){0};
-	figures->code = (__typeof__(figures->code)){0};
+	figures->tiers = (typeof(figures->tiers)){};
+	figures->phases = (typeof(figures->phases)){};
+	figures->deopts = (typeof(figures->deopts)){};
+	figures->code = (typeof(figures->code)){};
 	figures->functions.count = 0;
 }
 
@@ -198,7 +198,7 @@ void tables_read(struct collector *collector)
 		void (*add)(struct probed *target, const void *entry);
 	} tables[] = {
 		{MAP_ROWS, add_row},  {MAP_FUNCTIONS, add_function}, {MAP_DEOPTS, add_deopt},
-		{MAP_CODE, add_code}, {MAP_IN_FLIGHT, NULL},	     {MAP_OWNERS, NULL},
+		{MAP_CODE, add_code}, {MAP_IN_FLIGHT, nullptr},	     {MAP_OWNERS, nullptr},
 	};
 	bool any = false;
 
@@ -281,7 +281,7 @@ static void recall(struct sightings *now, const struct sightings *last)
 static void sight(struct probed *target)
 {
 	struct instance *instance = target->instance;
-	struct sightings now = {0};
+	struct sightings now = {};
 	bool readable = !target->watch->ended_ns && !instance->problem &&
 			!process_memory_is_gone(instance->subject.process);
 

@@ -20,9 +20,10 @@ struct watch *watch_find(struct collector *collector, pid_t pid)
 struct probed *target_by_id(const struct collector *collector, uint32_t id)
 {
 	uint32_t slot = TARGET_SLOT(id);
-	struct probed *target = slot < collector->setup.max_targets ? collector->slots[slot] : NULL;
+	struct probed *target =
+		slot < collector->setup.max_targets ? collector->slots[slot] : nullptr;
 
-	return target && target->figures.id == id ? target : NULL;
+	return target && target->figures.id == id ? target : nullptr;
 }
 
 static struct probed *target_new(struct watch *watch, struct instance *instance)
@@ -36,7 +37,7 @@ static struct probed *target_new(struct watch *watch, struct instance *instance)
 	while (slot < collector->setup.max_targets && collector->slots[slot])
 		slot++;
 	if (slot == collector->setup.max_targets)
-		return NULL;
+		return nullptr;
 	target = collector->slots[slot] = must_alloc(sizeof(*target));
 	target->watch = watch;
 	target->instance = instance;
@@ -115,11 +116,10 @@ int watch_rescan(struct watch *watch)
 	return attach_new(watch);
 }
 
-static void on_exit_event(evutil_socket_t fd, short what, void *argument)
+static void on_exit_event(evutil_socket_t, short, void *argument)
 {
 	struct collector *collector = ((struct watch *)argument)->collector;
 
-	(void)fd, (void)what;
 	watch_end(argument);
 	if (!collector->watches && collector->setup.on_empty)
 		collector->setup.on_empty(collector->setup.owner);
@@ -131,7 +131,7 @@ int watch_open(struct collector *collector, pid_t pid, struct watch **result)
 	struct watch *watch;
 	int error = process_open(pid, &process);
 
-	*result = NULL;
+	*result = nullptr;
 	if (error)
 		return error;
 	*result = watch = must_alloc(sizeof(*watch));
@@ -143,7 +143,7 @@ int watch_open(struct collector *collector, pid_t pid, struct watch **result)
 	watch->survey.name_limit = 2 * (size_t)collector->setup.max_functions + DEOPT_SITE_LIMIT;
 	watch->exit_event =
 		event_new(collector->events, process->pidfd, EV_READ, on_exit_event, watch);
-	event_add(watch->exit_event, NULL);
+	event_add(watch->exit_event, nullptr);
 	HASH_ADD_INT(collector->watches, pid, watch);
 	return collector->stopped_ns ? 0 : attach_new(watch);
 }
@@ -181,7 +181,7 @@ void watch_free(struct watch *watch)
 {
 	survey_close(&watch->survey);
 	FOR_EACH_TARGET_IN(target, watch) {
-		watch->collector->slots[target->state - watch->collector->maps.targets] = NULL;
+		watch->collector->slots[target->state - watch->collector->maps.targets] = nullptr;
 		maps_release_slot(&watch->collector->maps, target->state);
 		ARRAY_FREE(&target->compiles);
 		ARRAY_FREE(&target->sightings.all);

@@ -107,7 +107,7 @@ void watch_free(struct watch *watch);
 void watch_note_alive(struct watch *watch);
 /* Notices what no event tells. */
 void watch_poll(struct watch *watch, bool look_for_libraries);
-/* NULL if the id is not that of a present target. */
+/* nullptr if the id is not that of a present target. */
 struct probed *target_by_id(const struct collector *collector, uint32_t id);
 
 /* collector.c: a probe may fire from now on, or a watch has ended. */
@@ -146,7 +146,7 @@ void records_set_wake_mark(struct collector *collector);
 void records_drain(struct collector *collector);
 /* Puts the compiles that are still at work on the timeline. */
 void records_add_unfinished(struct probed *target);
-/* Never NULL for an id that is not 0. */
+/* Never nullptr for an id that is not 0. */
 const char *target_text(struct probed *target, enum name_kind kind, uint64_t id);
 const struct place *target_function(struct probed *target, uint64_t id);
 const struct deopt_row *target_deopt(struct probed *target, uint64_t id);

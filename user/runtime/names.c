@@ -56,10 +56,10 @@ static struct name *find(const struct names *names, enum name_kind kind, uint64_
 	HASH_INDEX_FOR_EACH(position, &table->index, hash_word(0, id))
 		if (table->all.items[position].id == id)
 			return &table->all.items[position];
-	return NULL;
+	return nullptr;
 }
 
-/* NULL if the id is new and there is no room. */
+/* nullptr if the id is new and there is no room. */
 static struct name *find_or_add(struct names *names, enum name_kind kind, uint64_t id)
 {
 	struct name_table *table = &names->by_kind[kind];
@@ -76,7 +76,7 @@ static struct name *find_or_add(struct names *names, enum name_kind kind, uint64
 void names_put_text(struct names *names, enum name_kind kind, uint64_t id, const char *text,
 		    size_t length)
 {
-	struct name *name = kind < NAME_FUNCTION ? find_or_add(names, kind, id) : NULL;
+	struct name *name = kind < NAME_FUNCTION ? find_or_add(names, kind, id) : nullptr;
 
 	if (name)
 		name->text = pool_text_n(names->pool, text, length);
@@ -116,21 +116,21 @@ void names_put_action(struct names *names, uint64_t id, const char *action)
 
 const char *names_text(const struct names *names, enum name_kind kind, uint64_t id)
 {
-	const struct name *name = kind < NAME_FUNCTION ? find(names, kind, id) : NULL;
+	const struct name *name = kind < NAME_FUNCTION ? find(names, kind, id) : nullptr;
 
-	return name ? name->text : NULL;
+	return name ? name->text : nullptr;
 }
 
 const struct place *names_function(const struct names *names, uint64_t id)
 {
 	const struct name *name = find(names, NAME_FUNCTION, id);
 
-	return name ? name->place : NULL;
+	return name ? name->place : nullptr;
 }
 
 const struct deopt_row *names_deopt(const struct names *names, uint64_t id)
 {
 	const struct name *name = find(names, NAME_DEOPT, id);
 
-	return name ? name->deopt : NULL;
+	return name ? name->deopt : nullptr;
 }

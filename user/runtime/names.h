@@ -20,7 +20,7 @@ void names_put_deopt(struct names *names, uint64_t id, enum deopt_kind kind, con
 /* Adds to a deopt that has been put. */
 void names_put_action(struct names *names, uint64_t id, const char *action);
 
-/* NULL if it has not been put. */
+/* nullptr if it has not been put. */
 const char *names_text(const struct names *names, enum name_kind kind, uint64_t id);
 const struct place *names_function(const struct names *names, uint64_t id);
 const struct deopt_row *names_deopt(const struct names *names, uint64_t id);

@@ -29,7 +29,7 @@ struct runtime_file {
 	struct image *image;
 	uint64_t bias;
 	const char *path; /* as the process sees it */
-	void **shared;	  /* the module's, for all processes that map the image; NULL at first */
+	void **shared;	  /* the module's, for all processes that map the image; nullptr at first */
 	ARRAY(struct site) sites; /* plan() fills it; of two at one address the first counts */
 	/* The start of a function that may copy the file's code as the process starts, or 0. */
 	uint64_t code_copier;
@@ -46,13 +46,13 @@ struct subject {
 
 	/* The module sets these. The collector adds the reasons that --detail gives. */
 	char version[64];
-	const char *signals[SIGNAL_COUNT]; /* NULL if on; else a text that lasts until close() */
+	const char *signals[SIGNAL_COUNT]; /* nullptr if on; else a text that lasts until close() */
 	struct code_cache code_cache;
 };
 
 /* A compile in flight, as the collector is about to report it. */
 struct sighting {
-	const struct compile *compile; /* NULL in one that no probe saw */
+	const struct compile *compile; /* nullptr in one that no probe saw */
 	uint64_t key;
 	uint64_t tier;
 	uint64_t function;
@@ -90,9 +90,10 @@ struct runtime {
 	/* Frees a file's `shared`. */
 	void (*forget)(void *shared);
 
-	/* The rest may be NULL. */
+	/* The rest may be nullptr. */
 
-	/* Why a file that detect() turned down has no JIT, if it is this runtime's kin; or NULL. */
+	/* Why a file that detect() turned down has no JIT, if it is this runtime's kin; or nullptr.
+	 */
 	const char *(*explain)(struct image *image);
 	/* A message from the reader, at most a tick after it was sent. */
 	void (*receive)(struct subject *subject, unsigned int kind, uint64_t id, const void *data,

@@ -29,7 +29,7 @@ static bool lists(const char *list, const char *word)
 /* The process's cgroup under a controller of version 1, or under "" for version 2. Free it. */
 static char *cgroup_path(const struct process *process, const char *controller)
 {
-	char *text = process_slurp(process, "cgroup", NULL), *path = NULL;
+	char *text = process_slurp(process, "cgroup", nullptr), *path = nullptr;
 
 	for (char *rest = text, *line; !path && (line = strsep(&rest, "\n"));) {
 		const char *controllers = (strsep(&line, ":"), strsep(&line, ":"));
@@ -43,7 +43,7 @@ static char *cgroup_path(const struct process *process, const char *controller)
 
 bool container_name(const struct process *process, char *name, size_t size)
 {
-	char *text = process_slurp(process, "cgroup", NULL), *path;
+	char *text = process_slurp(process, "cgroup", nullptr), *path;
 	struct stat ours;
 
 	*name = '\0';
@@ -80,7 +80,7 @@ struct cpu_hierarchy {
 static const struct cpu_hierarchy *cpu_hierarchy(void)
 {
 	static struct cpu_hierarchy found;
-	FILE *mounts = found.controller ? NULL : setmntent("/proc/self/mounts", "re");
+	FILE *mounts = found.controller ? nullptr : setmntent("/proc/self/mounts", "re");
 
 	for (const struct mntent *mount; mounts && (mount = getmntent(mounts));) {
 		bool first = !strcmp(mount->mnt_type, "cgroup") && hasmntopt(mount, "cpu");
@@ -92,14 +92,14 @@ static const struct cpu_hierarchy *cpu_hierarchy(void)
 	}
 	if (mounts)
 		endmntent(mounts);
-	return found.controller ? &found : NULL;
+	return found.controller ? &found : nullptr;
 }
 
 static bool has_quota(int directory, const struct cpu_hierarchy *hierarchy)
 {
-	char *quota =
-		slurp_at(directory, *hierarchy->controller ? "cpu.cfs_quota_us" : "cpu.max", NULL);
-	bool limited = quota && strtol(quota, NULL, 10) > 0;
+	char *quota = slurp_at(directory, *hierarchy->controller ? "cpu.cfs_quota_us" : "cpu.max",
+			       nullptr);
+	bool limited = quota && strtol(quota, nullptr, 10) > 0;
 
 	free(quota);
 	return limited;
@@ -117,7 +117,7 @@ static int open_cgroup(const struct cpu_hierarchy *hierarchy, const char *path)
 int cgroup_open_cpu(const struct process *process)
 {
 	const struct cpu_hierarchy *hierarchy = cpu_hierarchy();
-	char *path = hierarchy ? cgroup_path(process, hierarchy->controller) : NULL;
+	char *path = hierarchy ? cgroup_path(process, hierarchy->controller) : nullptr;
 	/* One outside our cgroup namespace is out of reach. */
 	int chosen = path && strncmp(path, "/..", 3) != 0 ? open_cgroup(hierarchy, path) : -1;
 	bool found = chosen < 0 || has_quota(chosen, hierarchy);
@@ -137,16 +137,16 @@ int cgroup_open_cpu(const struct process *process)
 
 int cgroup_throttled_ns(int directory, uint64_t *nanoseconds)
 {
-	char *text = directory < 0 ? NULL : slurp_at(directory, "cpu.stat", NULL);
+	char *text = directory < 0 ? nullptr : slurp_at(directory, "cpu.stat", nullptr);
 	const char *value;
 
 	if (!text)
 		return -ENOENT;
 	/* Without the CPU controller there is neither line, and no quota. */
 	if ((value = line_value(text, "throttled_usec ")))
-		*nanoseconds = strtoull(value, NULL, 10) * 1000;
+		*nanoseconds = strtoull(value, nullptr, 10) * 1000;
 	else
-		*nanoseconds = strtoull(line_value(text, "throttled_time ") ?: "0", NULL, 10);
+		*nanoseconds = strtoull(line_value(text, "throttled_time ") ?: "0", nullptr, 10);
 	free(text);
 	return 0;
 }
@@ -154,12 +154,12 @@ int cgroup_throttled_ns(int directory, uint64_t *nanoseconds)
 static bool add_members(const char *directory, struct pids *pids)
 {
 	char *path = must_format("%s/cgroup.procs", directory);
-	char *text = slurp_at(AT_FDCWD, path, NULL);
+	char *text = slurp_at(AT_FDCWD, path, nullptr);
 	bool found = text;
 
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
-		if (strtol(line, NULL, 10) > 0)
-			*ARRAY_ADD(&pids->all) = (pid_t)strtol(line, NULL, 10);
+		if (strtol(line, nullptr, 10) > 0)
+			*ARRAY_ADD(&pids->all) = (pid_t)strtol(line, nullptr, 10);
 	free(text);
 	free(path);
 	return found;
@@ -168,14 +168,14 @@ static bool add_members(const char *directory, struct pids *pids)
 int cgroup_members(const char *path, struct pids *pids)
 {
 	char *under = must_format("/sys/fs/cgroup/%s", path);
-	char *roots[] = {add_members(path, pids) ? (char *)path : NULL, NULL};
+	char *roots[] = {add_members(path, pids) ? (char *)path : nullptr, nullptr};
 	FTS *tree;
 
 	if (!roots[0] && add_members(under, pids))
 		roots[0] = under;
 	tree = roots[0] ? fts_open(roots, FTS_COMFOLLOW | FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT,
-				   NULL)
-			: NULL;
+				   nullptr)
+			: nullptr;
 	free(under);
 	if (!tree)
 		return fail(-ENOENT, "%s is not a cgroup: give a directory under /sys/fs/cgroup",

@@ -97,8 +97,8 @@ char *slurp_at(int directory, const char *name, size_t *size)
 	int error;
 
 	if (fd < 0)
-		return NULL;
-	text = must_resize(NULL, capacity, 1);
+		return nullptr;
+	text = must_resize(nullptr, capacity, 1);
 	while ((got = read(fd, text + used, capacity - used - 1)) > 0) {
 		used += got;
 		if (used > SLURP_LIMIT)
@@ -113,7 +113,7 @@ char *slurp_at(int directory, const char *name, size_t *size)
 	if (got) {
 		free(text);
 		errno = error;
-		return NULL;
+		return nullptr;
 	}
 	text[used] = '\0';
 	if (size)
@@ -130,5 +130,5 @@ const char *line_value(const char *text, const char *key)
 		if (!strncmp(line, key, length))
 			return line + length;
 	}
-	return NULL;
+	return nullptr;
 }

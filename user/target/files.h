@@ -2,7 +2,6 @@
 #ifndef JITSNOOP_FILES_H
 #define JITSNOOP_FILES_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -25,10 +24,11 @@ void rights_restore(const struct user *previous);
 /* Opens for reading what an O_PATH descriptor leads to, if it is a regular file. Closes that. */
 int reopen_regular(int path_fd);
 
-/* A whole file of up to 64 MiB with a NUL after it, or NULL with errno. `size` may be NULL. */
+/* A whole file of up to 64 MiB with a NUL after it, or nullptr with errno. `size` may be nullptr.
+ */
 char *slurp_at(int directory, const char *name, size_t *size);
 
-/* What follows `key` at the start of a line, or NULL. */
+/* What follows `key` at the start of a line, or nullptr. */
 const char *line_value(const char *text, const char *key);
 
 #endif

@@ -231,7 +231,7 @@ void flow_trace(const struct listing *listing, struct facts *facts)
 {
 	struct machine machine = {.facts = facts};
 
-	*facts = (struct facts){0};
+	*facts = (struct facts){};
 	for (size_t i = 0; i < COUNT_OF(argument_registers); i++)
 		machine.registers[argument_registers[i]].origin = ORIGIN_ARG1 + i;
 	machine.registers[X86_REG_RSP].origin = ORIGIN_STACK;
@@ -248,13 +248,13 @@ const struct fact *flow_next(const struct facts *facts, const struct fact *previ
 		if (fact->kind == kind && value_is(fact->place, origin, loads))
 			return fact;
 	}
-	return NULL;
+	return nullptr;
 }
 
 const struct fact *flow_store_of(const struct facts *facts, enum origin argument,
 				 enum origin object)
 {
-	const struct fact *fact = NULL;
+	const struct fact *fact = nullptr;
 
 	do
 		fact = flow_next(facts, fact, FACT_STORE, object, 0);

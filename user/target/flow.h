@@ -56,10 +56,11 @@ static inline bool value_is(struct value value, enum origin origin, unsigned int
 	return value.origin == origin && value.loads == loads;
 }
 
-/* The first fact after `previous`, which may be NULL, whose place is so; NULL if there is none. */
+/* The first fact after `previous`, which may be nullptr, whose place is so; nullptr if there is
+ * none. */
 const struct fact *flow_next(const struct facts *facts, const struct fact *previous,
 			     enum fact_kind kind, enum origin origin, unsigned int loads);
-/* The first store of an argument, as it is, into what `object` points to; or NULL. */
+/* The first store of an argument, as it is, into what `object` points to; or nullptr. */
 const struct fact *flow_store_of(const struct facts *facts, enum origin argument,
 				 enum origin object);
 

@@ -17,14 +17,14 @@ Elf *image_elf(struct image *image)
 {
 	/* Not mapped: the owner of a library could cut it short under us. */
 	if (!image->elf && elf_version(EV_CURRENT) != EV_NONE)
-		image->elf = elf_begin(image->fd, ELF_C_READ, NULL);
+		image->elf = elf_begin(image->fd, ELF_C_READ, nullptr);
 	return image->elf;
 }
 
 void image_trim(struct image *image)
 {
 	elf_end(image->elf);
-	image->elf = NULL;
+	image->elf = nullptr;
 }
 
 static void read_build_id(struct image *image, const GElf_Phdr *segment)
@@ -65,7 +65,7 @@ static int read_headers(struct image *image)
 		return fail(-ENOEXEC, "an ELF file with damaged headers");
 	image->size = status.st_size;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
+	for (Elf_Scn *section = nullptr; (section = elf_nextscn(image->elf, section));)
 		if (gelf_getshdr(section, &section_header) &&
 		    section_header.sh_size > SECTION_LIMIT &&
 		    section_header.sh_type != SHT_PROGBITS && section_header.sh_type != SHT_NOBITS)
@@ -114,17 +114,17 @@ Elf_Scn *image_find_section(struct image *image, const char *name, GElf_Shdr *he
 	size_t names;
 
 	if (elf_getshdrstrndx(elf, &names))
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		return nullptr;
+	for (Elf_Scn *section = nullptr; (section = elf_nextscn(elf, section));) {
 		const char *its = gelf_getshdr(section, header)
 					  ? elf_strptr(elf, names, header->sh_name)
-					  : NULL;
+					  : nullptr;
 
 		if (its && !strcmp(its, name) && header->sh_type != SHT_NOBITS &&
 		    header->sh_size <= SECTION_LIMIT)
 			return section;
 	}
-	return NULL;
+	return nullptr;
 }
 
 Elf_Data *image_section(struct image *image, const char *name, GElf_Shdr *header)
@@ -132,7 +132,7 @@ Elf_Data *image_section(struct image *image, const char *name, GElf_Shdr *header
 	GElf_Shdr own;
 	Elf_Scn *section = image_find_section(image, name, header ? header : &own);
 
-	return section ? elf_getdata(section, NULL) : NULL;
+	return section ? elf_getdata(section, nullptr) : nullptr;
 }
 
 /* The count of the file's bytes from the address to the end of its segment. */
@@ -176,8 +176,8 @@ int image_read_text(const struct image *image, uint64_t address, char *buffer, s
 
 int image_read_pointer(struct image *image, uint64_t address, uint64_t *pointer)
 {
-	const Elf_Data *data = image_section(image, ".rela.dyn", NULL);
-	const Elf64_Rela *relocations = data && data->d_type == ELF_T_RELA ? data->d_buf : NULL;
+	const Elf_Data *data = image_section(image, ".rela.dyn", nullptr);
+	const Elf64_Rela *relocations = data && data->d_type == ELF_T_RELA ? data->d_buf : nullptr;
 	size_t count = relocations ? data->d_size / sizeof(*relocations) : 0;
 	size_t low = 0, high = count;
 
@@ -201,7 +201,7 @@ int image_read_pointer(struct image *image, uint64_t address, uint64_t *pointer)
 		*pointer = relocation->r_addend;
 		if (ELF64_R_TYPE(relocation->r_info) == R_X86_64_RELATIVE)
 			return 0;
-		symbols = image_section(image, ".dynsym", NULL);
+		symbols = image_section(image, ".dynsym", nullptr);
 		if (!gelf_getsym(symbols, (int)ELF64_R_SYM(relocation->r_info), &symbol) ||
 		    symbol.st_shndx == SHN_UNDEF)
 			return -ENOENT;

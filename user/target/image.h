@@ -7,7 +7,6 @@
 #define JITSNOOP_IMAGE_H
 
 #include <gelf.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "model/array.h"
@@ -31,9 +30,9 @@ void image_close(struct image *image);
 Elf *image_elf(struct image *image);
 /* Gives back the memory of the sections that have been read. */
 void image_trim(struct image *image);
-/* The section of that name, or NULL. Its data is not read. */
+/* The section of that name, or nullptr. Its data is not read. */
 Elf_Scn *image_find_section(struct image *image, const char *name, GElf_Shdr *header);
-/* The data of the section of that name, or NULL. `header` may be NULL. */
+/* The data of the section of that name, or nullptr. `header` may be nullptr. */
 Elf_Data *image_section(struct image *image, const char *name, GElf_Shdr *header);
 
 /* Bytes as the file has them: no relocation is applied, and .bss is an error. */

@@ -82,7 +82,10 @@ static void run_child(char **command, int output, int parent)
 	if (read(parent, &go, 1) != 1)
 		_exit(EXIT_FAILURE);
 	if (output) {
-		dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+		int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+
+		if (nothing >= 0)
+			dup2(nothing, STDIN_FILENO);
 		dup2(output, STDOUT_FILENO);
 		dup2(output, STDERR_FILENO);
 	}
@@ -150,10 +153,10 @@ static struct tracee *meet(struct launch *launch, pid_t tid)
 	const char *group;
 
 	snprintf(path, sizeof(path), "/proc/%d/status", tid);
-	status = slurp_at(AT_FDCWD, path, NULL);
+	status = slurp_at(AT_FDCWD, path, nullptr);
 	group = line_value(status, "Tgid:");
 	tracee->tid = tid;
-	tracee->pid = group ? (pid_t)strtol(group, NULL, 10) : tid;
+	tracee->pid = group ? (pid_t)strtol(group, nullptr, 10) : tid;
 	free(status);
 	HASH_ADD_INT(launch->tracees, tid, tracee);
 	/* Neither the new thread nor the one that started it goes on before its own hold. */
@@ -207,7 +210,7 @@ static void serve_stop(struct launch *launch, pid_t tid, int signal, int event)
 		break;
 	case PTRACE_EVENT_EXEC:
 		/* A thread that took the main one's id refuses ptrace until it is waited for. */
-		waitid(P_PID, tid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
+		waitid(P_PID, tid, &(siginfo_t){}, WSTOPPED | WNOHANG | __WALL);
 		ptrace(PTRACE_GETEVENTMSG, tid, 0, &former);
 		if ((pid_t)former != tid)
 			forget(launch, (pid_t)former);
@@ -231,7 +234,7 @@ static void *trace(void *argument)
 	if (ptrace(PTRACE_SEIZE, launch->pid, 0, TRACE_OPTIONS) ||
 	    send(launch->child, "", 1, MSG_NOSIGNAL) < 0) {
 		notify(launch, NOTICE_FAILED, launch->pid, errno);
-		return NULL;
+		return nullptr;
 	}
 	/* WNOWAIT leaves a signal with its thread, which then still gets it if we die. */
 	while (!waitid(P_ALL, 0, &change, WEXITED | WNOWAIT | __WALL)) {
@@ -248,7 +251,7 @@ static void *trace(void *argument)
 		if (tid == launch->pid)
 			notify(launch, NOTICE_EXITED, tid, status);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void serve_hold(struct launch *launch, const struct notice *notice)
@@ -279,9 +282,8 @@ static struct notice serve_notice(struct launch *launch)
 	return notice;
 }
 
-static void on_notice(evutil_socket_t fd, short what, void *launch)
+static void on_notice(evutil_socket_t, short, void *launch)
 {
-	(void)fd, (void)what;
 	serve_notice(launch);
 }
 
@@ -327,7 +329,7 @@ int launch_start(struct launch *launch, struct event_base *events,
 	close(launch->child);
 	launch->event =
 		event_new(events, launch->main_end, EV_READ | EV_PERSIST, on_notice, launch);
-	event_add(launch->event, NULL);
+	event_add(launch->event, nullptr);
 	return 0;
 }
 
@@ -341,7 +343,7 @@ void launch_release(struct launch *launch)
 	__atomic_store_n(&launch->released, true, __ATOMIC_RELEASE);
 	if (launch->event)
 		event_free(launch->event);
-	launch->event = NULL;
+	launch->event = nullptr;
 	/* A hold that waits for its answer gets the end of the file. */
 	if (launch->main_end)
 		shutdown(launch->main_end, SHUT_WR);

@@ -7,7 +7,6 @@
 
 #include <event2/event.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Ignored by default, so that one still on its way when we die does no harm. */

@@ -22,7 +22,7 @@
 int pids_list(int parent, const char *directory, struct pids *pids)
 {
 	int fd = openat(parent, directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *entries = fd < 0 ? NULL : fdopendir(fd);
+	DIR *entries = fd < 0 ? nullptr : fdopendir(fd);
 
 	if (!entries)
 		return -errno;
@@ -74,7 +74,7 @@ pid_t process_own_thread_id(const struct process *process, pid_t tid)
 	if (process->own_pid == process->pid)
 		return tid;
 	snprintf(name, sizeof(name), "task/%d/status", tid);
-	status = slurp_at(process->directory, name, NULL);
+	status = slurp_at(process->directory, name, nullptr);
 	own = status ? (pid_t)status_number(status, "NSpid:", LAST_NUMBER) : -1;
 	free(status);
 	return own;
@@ -114,8 +114,8 @@ static void add_mapping(struct process *process, char *line)
 
 static char *read_maps(struct process *process)
 {
-	char *maps = process_slurp(process, "maps", NULL);
-	struct pids threads = {0};
+	char *maps = process_slurp(process, "maps", nullptr);
+	struct pids threads = {};
 
 	if ((maps && *maps) || (!maps && errno == EACCES))
 		return maps;
@@ -123,7 +123,7 @@ static char *read_maps(struct process *process)
 	ARRAY_FOR_EACH(tid, &threads.all) {
 		free(maps);
 		process->live_thread = *tid;
-		maps = process_slurp(process, "maps", NULL);
+		maps = process_slurp(process, "maps", nullptr);
 		if (maps && *maps)
 			break;
 	}
@@ -153,13 +153,13 @@ bool process_read_thread(const struct process *process, pid_t tid, struct thread
 		SYSTEM_TIME = 15,
 		START_TIME = 22
 	};
-	uint64_t tick_ns = NS_PER_SECOND / sysconf(_SC_CLK_TCK), fields[START_TIME + 1] = {0};
+	uint64_t tick_ns = NS_PER_SECOND / sysconf(_SC_CLK_TCK), fields[START_TIME + 1] = {};
 	char path[48], *text, *open, *rest;
 
 	snprintf(path, sizeof(path), "task/%d/stat", tid);
-	text = slurp_at(process->directory, path, NULL);
-	open = text ? strchr(text, '(') : NULL;
-	rest = open ? strrchr(open, ')') : NULL;
+	text = slurp_at(process->directory, path, nullptr);
+	open = text ? strchr(text, '(') : nullptr;
+	rest = open ? strrchr(open, ')') : nullptr;
 	if (!rest) {
 		free(text);
 		return false;
@@ -167,7 +167,7 @@ bool process_read_thread(const struct process *process, pid_t tid, struct thread
 	snprintf(thread->name, sizeof(thread->name), "%.*s", (int)(rest - open - 1), open + 1);
 	strsep(&rest, " ");
 	for (int field = STATE; field <= START_TIME && rest; field++)
-		fields[field] = strtoull(strsep(&rest, " "), NULL, 10);
+		fields[field] = strtoull(strsep(&rest, " "), nullptr, 10);
 	thread->cpu_ns = (fields[USER_TIME] + fields[SYSTEM_TIME]) * tick_ns;
 	thread->born_ns = fields[START_TIME] * tick_ns;
 	thread->is_fork = fields[FLAGS] & PF_FORKNOEXEC;
@@ -179,12 +179,12 @@ bool process_read_thread(const struct process *process, pid_t tid, struct thread
 static void read_name(struct process *process)
 {
 	struct thread_status main_thread;
-	char *words = NULL;
+	char *words = nullptr;
 
 	if (!process_read_thread(process, process->pid, &main_thread))
 		return;
 	if (strstr(main_thread.name, "MainThread"))
-		words = process_slurp(process, "cmdline", NULL);
+		words = process_slurp(process, "cmdline", nullptr);
 	snprintf(process->comm, sizeof(process->comm), "%s",
 		 words && *basename(words) ? basename(words) : main_thread.name);
 	free(words);
@@ -192,7 +192,7 @@ static void read_name(struct process *process)
 
 int process_refresh(struct process *process)
 {
-	char *status = slurp_at(process->directory, "status", NULL);
+	char *status = slurp_at(process->directory, "status", nullptr);
 	char *maps;
 
 	if (!status)
@@ -222,7 +222,7 @@ static int explain_missing(pid_t pid)
 	long group;
 
 	snprintf(path, sizeof(path), "/proc/%d/status", pid);
-	status = slurp_at(AT_FDCWD, path, NULL);
+	status = slurp_at(AT_FDCWD, path, nullptr);
 	group = status ? status_number(status, "Tgid:", 1) : pid;
 	free(status);
 	if (group != pid)
@@ -309,10 +309,10 @@ void process_close(struct process *process)
 
 bool process_outlives_main_thread(struct process *process)
 {
-	char *call = slurp_at(process->directory, "syscall", NULL);
-	struct pids threads = {0};
+	char *call = slurp_at(process->directory, "syscall", nullptr);
+	struct pids threads = {};
 
-	if (call && strtol(call, NULL, 10) == SYS_exit)
+	if (call && strtol(call, nullptr, 10) == SYS_exit)
 		pids_list(process->directory, "task", &threads);
 	if (threads.all.count > 1)
 		process->live_thread = threads.all.items[1];
@@ -369,8 +369,8 @@ int process_open_file(const struct process *process, const char *path)
 		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
 	};
 	struct user owner = {.uid = process->uid, .gid = process->gid}, previous;
-	char *status = process_slurp(process, "status", NULL);
-	const char *cursor = status ? line_value(status, "Groups:") : NULL;
+	char *status = process_slurp(process, "status", nullptr);
+	const char *cursor = status ? line_value(status, "Groups:") : nullptr;
 	int fd;
 
 	for (char *end; cursor && owner.group_count < GROUP_LIMIT; cursor = end) {

@@ -2,7 +2,6 @@
 #ifndef JITSNOOP_PROCESS_H
 #define JITSNOOP_PROCESS_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -66,7 +65,7 @@ int process_read(const struct process *process, uint64_t address, void *buffer, 
 /* A C string, cut to fit. */
 int process_read_text(const struct process *process, uint64_t address, char *buffer, size_t size);
 
-/* A file under /proc/PID, such as "cmdline", with a NUL after it; NULL with errno. Free it. */
+/* A file under /proc/PID, such as "cmdline", with a NUL after it; nullptr with errno. Free it. */
 char *process_slurp(const struct process *process, const char *name, size_t *size);
 
 /* The very file that is mapped, even if it has been deleted or replaced: a descriptor or -errno. */

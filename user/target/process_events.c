@@ -23,7 +23,7 @@ struct process_events {
 	bool has_news;
 };
 
-static enum bpf_perf_event_ret on_record(void *context, int cpu, struct perf_event_header *header)
+static enum bpf_perf_event_ret on_record(void *context, int, struct perf_event_header *header)
 {
 	struct process_events *events = context;
 	const struct {
@@ -37,9 +37,8 @@ static enum bpf_perf_event_ret on_record(void *context, int cpu, struct perf_eve
 	const struct {
 		uint64_t id, count;
 	} *lost = (void *)(header + 1);
-	struct process_event event = {0};
+	struct process_event event = {};
 
-	(void)cpu;
 	events->has_news = true;
 	/* A JIT's own code is "//anon", but a file may be "//toolong". */
 	if (header->type == PERF_RECORD_MMAP && mapped->path[0] == '/' &&
@@ -59,15 +58,14 @@ static enum bpf_perf_event_ret on_record(void *context, int cpu, struct perf_eve
 	return LIBBPF_PERF_EVENT_CONT;
 }
 
-static void on_due(evutil_socket_t fd, short what, void *argument)
+static void on_due(evutil_socket_t, short, void *argument)
 {
 	struct process_events *events = argument;
 
-	(void)fd, (void)what;
 	perf_buffer__consume(events->buffer);
 	events->listener.on_batch(events->listener.context);
 	ARRAY_FOR_EACH(readable, &events->readable)
-		event_add(*readable, NULL);
+		event_add(*readable, nullptr);
 	/* Adding a perf event to a poll set clears its mark, so look once more. */
 	events->has_news = false;
 	perf_buffer__consume(events->buffer);
@@ -75,12 +73,11 @@ static void on_due(evutil_socket_t fd, short what, void *argument)
 		event_add(events->due, &gathering);
 }
 
-static void on_readable(evutil_socket_t fd, short what, void *argument)
+static void on_readable(evutil_socket_t, short, void *argument)
 {
 	struct process_events *events = argument;
 
-	(void)fd, (void)what;
-	if (!event_pending(events->due, EV_TIMEOUT, NULL))
+	if (!event_pending(events->due, EV_TIMEOUT, nullptr))
 		event_add(events->due, &gathering);
 }
 
@@ -100,11 +97,11 @@ int process_events_open(struct event_base *base, const struct process_listener *
 
 	events->listener = *listener;
 	events->map = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "processes", sizeof(int),
-				     sizeof(int), libbpf_num_possible_cpus(), NULL);
+				     sizeof(int), libbpf_num_possible_cpus(), nullptr);
 	if (events->map < 0)
 		return events->map;
 	events->buffer = perf_buffer__new_raw(events->map, PAGES_PER_CPU, &attributes, on_record,
-					      events, NULL);
+					      events, nullptr);
 	if (!events->buffer)
 		return -errno;
 	for (size_t i = 0; i < perf_buffer__buffer_cnt(events->buffer); i++)

@@ -25,7 +25,7 @@ static bool note_parse(const char *description, size_t size, const char *provide
 bool note_next(struct image *image, const char *provider, size_t *offset, struct note *note)
 {
 	static const char owner[] = "stapsdt";
-	Elf_Data *notes = image_section(image, ".note.stapsdt", NULL);
+	Elf_Data *notes = image_section(image, ".note.stapsdt", nullptr);
 	size_t owner_at, description_at;
 	GElf_Nhdr header;
 

@@ -16,23 +16,23 @@ static Elf_Scn *section_of_type(struct image *image, GElf_Word type, GElf_Shdr *
 {
 	Elf *elf = image_elf(image);
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+	for (Elf_Scn *section = nullptr; (section = elf_nextscn(elf, section));)
 		if (gelf_getshdr(section, header) && header->sh_type == type)
 			return section;
-	return NULL;
+	return nullptr;
 }
 
 static bool table_open(struct image *image, GElf_Word type, struct symbol_table *table)
 {
 	GElf_Shdr header;
 	Elf_Scn *section = section_of_type(image, type, &header);
-	Elf_Scn *strings = section ? elf_getscn(image->elf, header.sh_link) : NULL;
+	Elf_Scn *strings = section ? elf_getscn(image->elf, header.sh_link) : nullptr;
 	const Elf_Data *entries, *names;
 
 	if (!strings || !gelf_getshdr(strings, &header) || header.sh_type != SHT_STRTAB)
 		return false;
-	entries = elf_getdata(section, NULL);
-	names = elf_getdata(strings, NULL);
+	entries = elf_getdata(section, nullptr);
+	names = elf_getdata(strings, nullptr);
 	if (!entries || entries->d_type != ELF_T_SYM || !names || !names->d_size ||
 	    ((const char *)names->d_buf)[names->d_size - 1])
 		return false;
@@ -41,14 +41,14 @@ static bool table_open(struct image *image, GElf_Word type, struct symbol_table 
 	return true;
 }
 
-/* NULL unless it is a function or an object that the file defines. */
+/* nullptr unless it is a function or an object that the file defines. */
 static const char *defined_name(const struct symbol_table *table, const Elf64_Sym *entry)
 {
 	int type = ELF64_ST_TYPE(entry->st_info);
 
 	if (entry->st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_OBJECT) ||
 	    entry->st_name >= table->names_size)
-		return NULL;
+		return nullptr;
 	return table->names + entry->st_name;
 }
 
@@ -117,7 +117,7 @@ static int select_from(struct symbols *symbols, struct image *image, const char 
 
 	if (!table_open(image, SHT_SYMTAB, &table) && !table_open(image, SHT_DYNSYM, &table))
 		return fail(-ENOENT, "the file has no symbol table");
-	sorted = must_resize(NULL, prefix_count, sizeof(*sorted));
+	sorted = must_resize(nullptr, prefix_count, sizeof(*sorted));
 	memcpy(sorted, prefixes, prefix_count * sizeof(*sorted));
 	qsort(sorted, prefix_count, sizeof(*sorted), compare_texts);
 	for (size_t i = 0; i < prefix_count; i++)
@@ -175,7 +175,7 @@ static const struct symbol *if_it_matches(const struct symbols *symbols, size_t 
 {
 	return index < symbols->all.count && starts_with(symbols->all.items[index].name, prefix)
 		       ? &symbols->all.items[index]
-		       : NULL;
+		       : nullptr;
 }
 
 const struct symbol *symbols_find(const struct symbols *symbols, const char *prefix)
@@ -203,7 +203,7 @@ const struct symbol *symbols_exact(const struct symbols *symbols, const char *na
 {
 	const struct symbol *symbol = symbols_find(symbols, name);
 
-	return symbol && !strcmp(symbol->name, name) ? symbol : NULL;
+	return symbol && !strcmp(symbol->name, name) ? symbol : nullptr;
 }
 
 const struct symbol *symbols_at(const struct symbols *symbols, uint64_t address)
@@ -211,7 +211,7 @@ const struct symbol *symbols_at(const struct symbols *symbols, uint64_t address)
 	ARRAY_FOR_EACH(symbol, &symbols->all)
 		if (address == symbol->address || address - symbol->address < symbol->size)
 			return symbol;
-	return NULL;
+	return nullptr;
 }
 
 void symbols_free(struct symbols *symbols)

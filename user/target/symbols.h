@@ -33,12 +33,13 @@ int symbols_select_with_clones(struct symbols *symbols, struct image *image,
 void symbols_add(struct symbols *symbols, const char *name, uint64_t address, uint64_t size);
 void symbols_sort(struct symbols *symbols);
 
-/* The first whose name starts with the prefix, and the one after `previous`; NULL past the last. */
+/* The first whose name starts with the prefix, and the one after `previous`; nullptr past the last.
+ */
 const struct symbol *symbols_find(const struct symbols *symbols, const char *prefix);
 const struct symbol *symbols_next(const struct symbols *symbols, const char *prefix,
 				  const struct symbol *previous);
 const struct symbol *symbols_exact(const struct symbols *symbols, const char *name);
-/* One that contains the address, or NULL. It looks at them all. */
+/* One that contains the address, or nullptr. It looks at them all. */
 const struct symbol *symbols_at(const struct symbols *symbols, uint64_t address);
 
 void symbols_free(struct symbols *symbols);

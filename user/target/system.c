@@ -22,9 +22,8 @@ struct timeval timeval_of(uint64_t nanoseconds)
 }
 
 /* Capstone alone is 5 MB. Its clean pages come back from the page cache if they are needed. */
-static int drop_decoder_pages(struct dl_phdr_info *library, size_t size, void *unused)
+static int drop_decoder_pages(struct dl_phdr_info *library, size_t, void *)
 {
-	(void)size, (void)unused;
 	for (int i = 0; strstr(library->dlpi_name, "capstone") && i < library->dlpi_phnum; i++) {
 		const Elf64_Phdr *segment = &library->dlpi_phdr[i];
 
@@ -38,7 +37,7 @@ static int drop_decoder_pages(struct dl_phdr_info *library, size_t size, void *u
 void memory_trim(void)
 {
 	malloc_trim(0);
-	dl_iterate_phdr(drop_decoder_pages, NULL);
+	dl_iterate_phdr(drop_decoder_pages, nullptr);
 }
 
 int thread_start(void *(*run)(void *argument), void *argument)

@@ -17,9 +17,9 @@ static uint64_t read_runqueue_ns(const struct process *process, pid_t tid)
 	uint64_t ns;
 
 	snprintf(path, sizeof(path), "task/%d/schedstat", tid);
-	text = slurp_at(process->directory, path, NULL);
-	space = text ? strchr(text, ' ') : NULL;
-	ns = space ? strtoull(space, NULL, 10) : 0;
+	text = slurp_at(process->directory, path, nullptr);
+	space = text ? strchr(text, ' ') : nullptr;
+	ns = space ? strtoull(space, nullptr, 10) : 0;
 	free(text);
 	return ns;
 }
@@ -49,18 +49,18 @@ static struct thread_usage *find_thread(struct usage *usage, pid_t tid, size_t *
 		if (thread->tid == tid)
 			return thread;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void read_threads(struct usage *usage, const struct process *process)
 {
-	struct pids tids = {0};
+	struct pids tids = {};
 	size_t hint = 0, kept = 0, known = usage->threads.count;
 	bool crowded;
 
 	pids_list(process->directory, "task", &tids);
 	ARRAY_FOR_EACH(tid, &tids.all) {
-		struct thread_usage *thread = known ? find_thread(usage, *tid, &hint) : NULL;
+		struct thread_usage *thread = known ? find_thread(usage, *tid, &hint) : nullptr;
 		struct thread_status status;
 
 		if (!process_read_thread(process, *tid, &status))
@@ -88,7 +88,7 @@ static void read_threads(struct usage *usage, const struct process *process)
 
 void usage_start(struct usage *usage, const struct process *process)
 {
-	struct thread_status main_thread = {0};
+	struct thread_status main_thread = {};
 
 	*usage = (struct usage){.cgroup = cgroup_open_cpu(process)};
 	if (clock_getcpuclockid(process->pid, &usage->clock))
@@ -139,7 +139,7 @@ static const struct thread_usage *known_thread(const struct usage *usage, pid_t 
 	ARRAY_FOR_EACH(thread, &usage->threads)
 		if (thread->own_tid == own_tid)
 			return thread;
-	return NULL;
+	return nullptr;
 }
 
 const struct thread_usage *usage_thread(struct usage *usage, const struct process *process,

@@ -25,7 +25,7 @@ int x86_decode(const struct image *image, const struct symbol *function, size_t 
 	size_t size = function->size;
 	uint8_t *bytes;
 
-	*listing = (struct listing){0};
+	*listing = (struct listing){};
 	if (limit && size > limit * LONGEST_INSTRUCTION)
 		size = limit * LONGEST_INSTRUCTION;
 	if (size <= FUNCTION_SIZE_LIMIT) {
@@ -42,19 +42,14 @@ void x86_free(struct listing *listing)
 {
 	if (listing->count)
 		cs_free(listing->items, listing->count);
-	*listing = (struct listing){0};
+	*listing = (struct listing){};
 }
 
 x86_reg x86_whole_register(x86_reg part)
 {
 #define LETTERED(x)                                                                                \
-	{                                                                                          \
-		X86_REG_R##x##X, X86_REG_E##x##X, X86_REG_##x##X, X86_REG_##x##L, X86_REG_##x##H   \
-	}
-#define POINTER(x)                                                                                 \
-	{                                                                                          \
-		X86_REG_R##x, X86_REG_E##x, X86_REG_##x, X86_REG_##x##L                            \
-	}
+	{X86_REG_R##x##X, X86_REG_E##x##X, X86_REG_##x##X, X86_REG_##x##L, X86_REG_##x##H}
+#define POINTER(x) {X86_REG_R##x, X86_REG_E##x, X86_REG_##x, X86_REG_##x##L}
 #define NUMBERED(n)                                                                                \
 	{                                                                                          \
 		X86_REG_R##n, X86_REG_R##n##D, X86_REG_R##n##W, X86_REG_R##n##B                    \

@@ -54,7 +54,7 @@ extern void (*const x86_trap_samples[TRAP_KIND_COUNT])(void);
 bool x86_uses_per_cpu_stack(const uint8_t *code, size_t size);
 
 /* Registers that a hook reads. */
-#define KEEP_ARG(n) (1U << ((n)-1)) /* 1 to 6: rdi, rsi, rdx, rcx, r8, r9 */
+#define KEEP_ARG(n) (1U << ((n) - 1)) /* 1 to 6: rdi, rsi, rdx, rcx, r8, r9 */
 #define KEEP_RESULT (1U << 6)
 #define KEEP_STACK_POINTER (1U << 7)
 

@@ -63,7 +63,7 @@ struct bar {
 /* Returns the number of bars, which is at most `limit`. */
 static int make_bars(const struct histogram *histogram, int limit, struct bar bars[OCTAVES])
 {
-	uint64_t counts[OCTAVES] = {0};
+	uint64_t counts[OCTAVES] = {};
 	int first = OCTAVES, last = 0, step, used = 0;
 
 	for (int i = 0; i < histogram->span; i++) {
@@ -89,6 +89,7 @@ static int make_bars(const struct histogram *histogram, int limit, struct bar ba
 
 		*bar = (struct bar){low ? octave_upper(low - 1) + 1 : 0, octave_upper(high), 0};
 		for (int octave = low; octave <= high; octave++)
+			/* NOLINTNEXTLINE(*.ArrayBound): it ends at `last`, a valid index */
 			bar->count += counts[octave];
 	}
 	return used;

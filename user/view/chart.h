@@ -8,7 +8,7 @@
 
 struct chart {
 	const char *title;
-	const struct histogram *histogram; /* left out if it is NULL or has no sample */
+	const struct histogram *histogram; /* left out if it is nullptr or has no sample */
 	struct figure (*figure)(uint64_t value);
 };
 

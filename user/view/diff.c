@@ -60,7 +60,7 @@ static void add_row(struct table *table, const struct change *change, double lim
 				 change->parent,
 				 change->at || change->subject == SUBJECT_FUNCTION
 					 ? SHORT_PLACE(change->at)
-					 : NULL,
+					 : nullptr,
 				 measures[change->measure].name,
 				 figure(change->before).text,
 				 figure(change->after).text,

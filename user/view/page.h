@@ -2,7 +2,6 @@
 #ifndef JITSNOOP_PAGE_H
 #define JITSNOOP_PAGE_H
 
-#include <stdbool.h>
 #include <stdio.h>
 
 #include "model/array.h"

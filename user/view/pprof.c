@@ -31,7 +31,7 @@ static const struct phase_row *next_parent(const struct target *target,
 	const struct phase_row *row = after ? after + 1 : target->phases.items;
 
 	if (!child->parent)
-		return NULL;
+		return nullptr;
 	for (const struct phase_row *high = after ? row : end; row < high;) {
 		const struct phase_row *middle = row + (high - row) / 2;
 
@@ -41,7 +41,7 @@ static const struct phase_row *next_parent(const struct target *target,
 			high = middle;
 	}
 	row += row == child;
-	return row < end && !compare_names(row, child->tier, child->parent) ? row : NULL;
+	return row < end && !compare_names(row, child->tier, child->parent) ? row : nullptr;
 }
 
 static bool is_on_stack(const struct phase_row *const *stack, size_t depth,
@@ -64,7 +64,7 @@ static void push_phases(struct pprof *pprof, struct sample *sample, const struct
 
 		push(sample, pprof_name(pprof, child->phase));
 		/* Phases that call each other must not go round. */
-		row = next_parent(target, child, NULL);
+		row = next_parent(target, child, nullptr);
 		while (row && is_on_stack(stack, depth, row))
 			row = next_parent(target, child, row);
 	}
@@ -73,12 +73,12 @@ static void push_phases(struct pprof *pprof, struct sample *sample, const struct
 /* A phase's bytes include those of the phases inside it, and pprof wants them without. */
 static uint64_t *own_bytes_of_phases(const struct target *target)
 {
-	uint64_t *own = must_resize(NULL, target->phases.count, sizeof(*own));
+	uint64_t *own = must_resize(nullptr, target->phases.count, sizeof(*own));
 
 	for (size_t i = 0; i < target->phases.count; i++)
 		own[i] = target->phases.items[i].alloc_bytes.sum;
 	ARRAY_FOR_EACH(child, &target->phases) {
-		const struct phase_row *parent = NULL;
+		const struct phase_row *parent = nullptr;
 		uint64_t left = child->alloc_bytes.sum;
 
 		while (left && (parent = next_parent(target, child, parent))) {
@@ -116,7 +116,7 @@ static void write_record_run(struct pprof *pprof, const struct target *target,
 	bool timed = type == SAMPLE_COMPILE_TIME;
 	struct function_row key = {.at = timed ? phase->slowest : phase->largest,
 				   .tier = phase->tier};
-	struct function_row *row = key.at ? row_index_find(functions, &key) : NULL;
+	struct function_row *row = key.at ? row_index_find(functions, &key) : nullptr;
 	uint64_t value = timed ? phase->time_ns.max : phase->alloc_bytes.max;
 	struct sample sample = {};
 	uint64_t *left;

@@ -170,7 +170,7 @@ uint64_t pprof_name(struct pprof *pprof, const char *name)
 	Pprof__Line line;
 
 	if (!string->location) {
-		set_line(pprof, &line, string->text, NULL);
+		set_line(pprof, &line, string->text, nullptr);
 		string->location = write_location(pprof, (Pprof__Line *[]){&line}, 1);
 	}
 	return string->location;
@@ -178,8 +178,8 @@ uint64_t pprof_name(struct pprof *pprof, const char *name)
 
 uint64_t pprof_places(struct pprof *pprof, const struct place *const *places, size_t count)
 {
-	Pprof__Line *lines = must_resize(NULL, count, sizeof(*lines));
-	Pprof__Line **list = must_resize(NULL, count, sizeof(Pprof__Line *));
+	Pprof__Line *lines = must_resize(nullptr, count, sizeof(*lines));
+	Pprof__Line **list = must_resize(nullptr, count, sizeof(Pprof__Line *));
 	uint64_t location;
 
 	for (size_t i = 0; i < count; i++) {

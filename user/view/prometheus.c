@@ -171,7 +171,7 @@ static void add_levels(struct family *families, const struct snapshot *snapshot,
 	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
 		family_add(&families[TARGETS_WITHOUT_SIGNAL],
 			   &(struct sample){.labels = {runtime, signal_names[signal]}},
-			   target->signals[signal] != NULL);
+			   target->signals[signal] != nullptr);
 	ARRAY_FOR_EACH(finding, &snapshot->findings) {
 		struct sample at = {.labels = {runtime, finding->kind, target->comm}};
 

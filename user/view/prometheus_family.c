@@ -29,6 +29,7 @@ struct series {
 };
 
 /* The text is valid UTF-8. Control characters become '?', since people read scrapes with curl. */
+/* NOLINTBEGIN(*.ArrayBound): it forgets that "" starts with its end */
 static char *append_value(char *end, const char *text)
 {
 	const char *limit = end + VALUE_LIMIT;
@@ -51,6 +52,7 @@ static char *append_value(char *end, const char *text)
 	}
 	return end;
 }
+/* NOLINTEND(*.ArrayBound) */
 
 /* Returns the length of the fixed labels. */
 static size_t format_labels(char text[LABELS_SIZE], const struct metric *metric,

@@ -5,7 +5,6 @@
 #ifndef JITSNOOP_SAFE_H
 #define JITSNOOP_SAFE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 bool locale_is_utf8(void);

@@ -26,7 +26,7 @@ static bool is_text(const struct sheet_column *column)
 /* What a column of text is sorted and filtered by. Unlike a cell, it takes no formatting. */
 static const char *text_of(const struct sheet_column *column, const struct entry *entry)
 {
-	const char *text = NULL;
+	const char *text = nullptr;
 	const struct place *at;
 
 	if (column->unit == UNIT_TEXT) {
@@ -57,12 +57,12 @@ static uint64_t number_of(const struct sheet_column *column, const struct entry 
 	return 1 + (uint64_t)MIN((double)share->part / (double)share->whole * SHARE_SCALE, 1e18);
 }
 
-/* NULL for an empty cell. Free it. */
+/* nullptr for an empty cell. Free it. */
 static char *cell_of(const struct sheet_column *column, const struct entry *entry)
 {
 	const uint64_t *number = value_of(column, entry);
 	const struct share *share = value_of(column, entry);
-	const struct place *at = column->unit > UNIT_TEXT ? place_of(column, entry) : NULL;
+	const struct place *at = column->unit > UNIT_TEXT ? place_of(column, entry) : nullptr;
 
 	switch (column->unit) {
 	case UNIT_COUNT:
@@ -74,13 +74,13 @@ static char *cell_of(const struct sheet_column *column, const struct entry *entr
 	case UNIT_SHARE:
 		return must_format("%s", PERCENT(share->part, share->whole));
 	case UNIT_PID:
-		return entry->pid ? must_format("%d", entry->pid) : NULL;
+		return entry->pid ? must_format("%d", entry->pid) : nullptr;
 	case UNIT_LOCATION:
 		return must_format("%s", LOCATION(at));
 	case UNIT_PLACE:
-		return at ? must_format("%s", SHORT_PLACE(at)) : NULL;
+		return at ? must_format("%s", SHORT_PLACE(at)) : nullptr;
 	case UNIT_GENERATED:
-		return at && at->original ? must_format("%s", GENERATED_PLACE(at)) : NULL;
+		return at && at->original ? must_format("%s", GENERATED_PLACE(at)) : nullptr;
 	default:
 		return must_format("%s", text_of(column, entry));
 	}
@@ -267,7 +267,7 @@ void listing_add_cells(const struct listing *listing, const struct entry *entry,
 		       struct table *table)
 {
 	const struct sheet_column *columns = listing->sheet->columns;
-	char *cells[TABLE_COLUMN_LIMIT] = {0};
+	char *cells[TABLE_COLUMN_LIMIT] = {};
 
 	for (int i = 0; table->columns[i].title; i++)
 		if (columns[i].unit != UNIT_PID || listing->scope->snapshot->targets.count > 1)

@@ -40,7 +40,7 @@ struct sheet_column {
 /* A row, and what decides its place. */
 struct entry {
 	const void *row;
-	const struct target *target; /* may be NULL */
+	const struct target *target; /* may be nullptr */
 	int pid;
 	bool is_heading; /* of the entries up to the next such one */
 	uint64_t id;	 /* comes from the names, so it is the same in the next snapshot */
@@ -59,7 +59,7 @@ struct query {
 	bool reversed;
 	bool unfolded;	    /* tiny phases have rows too */
 	bool summed;	    /* functions and deopts come from the scope's sums */
-	const char *filter; /* NULL or "" for all rows */
+	const char *filter; /* nullptr or "" for all rows */
 };
 
 struct listing {
@@ -67,7 +67,7 @@ struct listing {
 	const struct scope *scope;
 	struct query query;
 	ARRAY(struct entry) entries;
-	const char *footnote; /* or NULL */
+	const char *footnote; /* or nullptr */
 	ARRAY(void *) owned;
 };
 
@@ -79,7 +79,8 @@ struct sheet {
 	int order;
 	bool is_tree; /* it lists its rows in order */
 	void (*list)(struct listing *listing);
-	/* These add what the columns leave out, and may be NULL. For `height` see charts_draw(). */
+	/* These add what the columns leave out, and may be nullptr. For `height` see charts_draw().
+	 */
 	void (*describe)(struct page *page, const struct entry *entry);
 	void (*draw_charts)(struct page *page, const struct entry *entry, int height);
 };

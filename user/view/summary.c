@@ -105,7 +105,7 @@ static bool add_note(struct note notes[NOTE_LIMIT], struct note new)
 
 void summary_signals(struct page *page, const struct scope *scope)
 {
-	struct note notes[NOTE_LIMIT] = {0};
+	struct note notes[NOTE_LIMIT] = {};
 	bool all_noted = true;
 
 	ARRAY_FOR_EACH(target, &scope->targets) {
@@ -172,7 +172,7 @@ void summary_threads(struct page *page, const struct target *target)
 
 	if (!count)
 		return;
-	threads = must_resize(NULL, count, sizeof(*threads));
+	threads = must_resize(nullptr, count, sizeof(*threads));
 	memcpy(threads, target->threads.items, count * sizeof(*threads));
 	qsort(threads, count, sizeof(*threads), busiest_first);
 	for (size_t i = 0; i < count && i < THREAD_LIMIT; i++) {

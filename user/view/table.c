@@ -80,7 +80,7 @@ static int drop_columns(const struct table *table, int room, int *widths)
 static void squeeze(const struct table *table, int room, int *widths)
 {
 	for (; room < 0; room++) {
-		int *widest = NULL;
+		int *widest = nullptr;
 
 		for (int i = 0; i < TABLE_COLUMN_LIMIT; i++)
 			if (table->columns[i].type != COLUMN_FIGURE &&
@@ -118,7 +118,7 @@ static void lay_out(const struct table *table, int room, int *widths)
 static char *keep_end(const char *cell, int width, char separator)
 {
 	char *text = text_shorten(cell, width, true), *tidy;
-	const char *boundary = text_width(cell) > width ? strchr(text, separator) : NULL;
+	const char *boundary = text_width(cell) > width ? strchr(text, separator) : nullptr;
 
 	if (!boundary || !boundary[1])
 		return text;
@@ -193,11 +193,11 @@ static void draw_row(const struct table *table, struct page *page, const int *wi
 
 void table_draw(const struct table *table, struct page *page, int chosen)
 {
-	int widths[TABLE_COLUMN_LIMIT] = {0};
+	int widths[TABLE_COLUMN_LIMIT] = {};
 	size_t count = column_count(table);
 
 	lay_out(table, page->width, widths);
-	draw_row(table, page, widths, STYLE_TITLES, NULL);
+	draw_row(table, page, widths, STYLE_TITLES, nullptr);
 	for (size_t row = 0; row * count < table->cells.count; row++)
 		draw_row(table, page, widths, (int)row == chosen ? STYLE_CHOSEN : STYLE_PLAIN,
 			 &table->cells.items[row * count]);

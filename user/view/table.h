@@ -24,13 +24,13 @@ struct column {
 /* Set the first columns' titles and types, and leave the rest all zeros. */
 struct table {
 	struct column columns[TABLE_COLUMN_LIMIT];
-	const struct column *sorted; /* is marked, and stays; may be NULL */
+	const struct column *sorted; /* is marked, and stays; may be nullptr */
 	bool ascending;
 	bool framed; /* the titles and the chosen row are bars across the page */
 	ARRAY(char *) cells;
 };
 
-/* One text for each column. NULL is an empty cell. */
+/* One text for each column. nullptr is an empty cell. */
 void table_add(struct table *table, const char *const *cells);
 /* Adds the titles and the rows to a page. `chosen` is a row's index, or -1. */
 void table_draw(const struct table *table, struct page *page, int chosen);

@@ -43,7 +43,7 @@ static void draw_heading(struct page *page, const struct listing *listing, size_
 
 static void draw_entries(struct page *page, const struct listing *listing, size_t first, size_t end)
 {
-	struct table table = {0};
+	struct table table = {};
 
 	listing_set_columns(listing, &table);
 	for (size_t i = first; i < end; i++)
@@ -86,7 +86,7 @@ static void draw_watch(struct page *page, const struct scope *scope)
 {
 	time_t start = (time_t)(scope->snapshot->start_ns / NS_PER_SECOND);
 	char *name = scope_name(scope), date[64];
-	struct tm parts = {0};
+	struct tm parts = {};
 
 	localtime_r(&start, &parts);
 	strftime(date, sizeof(date), "%F %T %Z", &parts);

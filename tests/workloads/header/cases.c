@@ -34,11 +34,11 @@ static void memory(void)
 	jitsnoop_phase_begin(&c, "shrink");
 	jitsnoop_free(&c, 1200);
 	jitsnoop_alloc(&c, 4);
-	jitsnoop_compile_end(&c, NULL);
+	jitsnoop_compile_end(&c, nullptr);
 
 	jitsnoop_compile_begin(&c, "silent", "f", "case.js", 1);
 	jitsnoop_phase_begin(&c, "any");
-	jitsnoop_compile_end(&c, NULL);
+	jitsnoop_compile_end(&c, nullptr);
 }
 
 static uint64_t now_ns(void)
@@ -67,7 +67,7 @@ static void *go_on(void *unused)
 	jitsnoop_compile_begin(&nested, "nested", "stub", "case.js", 2);
 	jitsnoop_phase_begin(&nested, "inside");
 	nap("inside", 20);
-	jitsnoop_compile_end(&nested, NULL);
+	jitsnoop_compile_end(&nested, nullptr);
 	jitsnoop_compile_pause(&c);
 	return unused;
 }
@@ -81,7 +81,7 @@ static void moving(void)
 	jitsnoop_phase_begin(&c, "across");
 	nap("before", 10);
 	jitsnoop_compile_pause(&c);
-	if (pthread_create(&thread, NULL, go_on, NULL) || pthread_join(thread, NULL))
+	if (pthread_create(&thread, nullptr, go_on, nullptr) || pthread_join(thread, nullptr))
 		errx(1, "no thread");
 	jitsnoop_compile_end(&c, "cancelled");
 	printf("all %lu\n", now_ns() - began);
@@ -101,35 +101,35 @@ static void jumping(void)
 	began = now_ns();
 	begin("next");
 	jitsnoop_phase_begin(&c, "next");
-	jitsnoop_compile_end(&c, NULL);
+	jitsnoop_compile_end(&c, nullptr);
 	printf("next %lu\n", now_ns() - began);
 }
 
 static void careless(void)
 {
-	jitsnoop_compile_begin(NULL, "none", "f", "case.js", 1);
-	jitsnoop_phase_begin(NULL, "none");
-	jitsnoop_alloc(NULL, 1);
-	jitsnoop_free(NULL, 1);
-	jitsnoop_code(NULL, "none", 1);
-	jitsnoop_phase_end(NULL);
-	jitsnoop_compile_pause(NULL);
-	jitsnoop_compile_resume(NULL);
-	jitsnoop_compile_osr(NULL);
-	jitsnoop_compile_end(NULL, NULL);
+	jitsnoop_compile_begin(nullptr, "none", "f", "case.js", 1);
+	jitsnoop_phase_begin(nullptr, "none");
+	jitsnoop_alloc(nullptr, 1);
+	jitsnoop_free(nullptr, 1);
+	jitsnoop_code(nullptr, "none", 1);
+	jitsnoop_phase_end(nullptr);
+	jitsnoop_compile_pause(nullptr);
+	jitsnoop_compile_resume(nullptr);
+	jitsnoop_compile_osr(nullptr);
+	jitsnoop_compile_end(nullptr, nullptr);
 
-	jitsnoop_compile_begin(&c, "case", NULL, NULL, -1);
+	jitsnoop_compile_begin(&c, "case", nullptr, nullptr, -1);
 	jitsnoop_phase_end(&c);
 	jitsnoop_compile_resume(&c);
 	jitsnoop_free(&c, 50);
 	jitsnoop_alloc(&c, 7);
-	jitsnoop_phase_begin(&c, NULL);
+	jitsnoop_phase_begin(&c, nullptr);
 	jitsnoop_compile_pause(&c);
 	jitsnoop_compile_pause(&c);
-	jitsnoop_compile_end(&c, NULL);
+	jitsnoop_compile_end(&c, nullptr);
 	jitsnoop_compile_end(&c, "twice");
 	jitsnoop_phase_begin(&c, "late");
-	jitsnoop_deopt(NULL, NULL, NULL, 3);
+	jitsnoop_deopt(nullptr, nullptr, nullptr, 3);
 	jitsnoop_deopt("lazy", "", &(struct jitsnoop_frame){"", "", 0, 0}, 1);
 }
 
@@ -149,9 +149,8 @@ static void use_name(const char *name, void (*forget)(const char *name))
 	jitsnoop_deopt("eager", name, &frame, 1);
 }
 
-static void keep(const char *name)
+static void keep(const char *)
 {
-	(void)name;
 }
 
 static void names(void)
@@ -171,7 +170,7 @@ static void pages(void)
 {
 	static const char name[] = "far away";
 	int file = memfd_create("name", 0);
-	char *page = mmap(NULL, 2 * PAGE, PROT_READ, MAP_PRIVATE, file, 0);
+	char *page = mmap(nullptr, 2 * PAGE, PROT_READ, MAP_PRIVATE, file, 0);
 
 	if (page == MAP_FAILED || munmap(page + PAGE, PAGE) ||
 	    pwrite(file, name, sizeof(name), PAGE - sizeof(name)) < 0)
@@ -183,7 +182,7 @@ static void pages(void)
 static void untouched(void)
 {
 	for (size_t offset = 0; offset < PAGE; offset += sizeof(uint64_t)) {
-		char *memory = mmap(NULL, 3 * PAGE, PROT_READ | PROT_WRITE,
+		char *memory = mmap(nullptr, 3 * PAGE, PROT_READ | PROT_WRITE,
 				    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 		struct jitsnoop_compile *record = (void *)(memory + offset);
 
@@ -191,7 +190,7 @@ static void untouched(void)
 			err(1, "mmap");
 		jitsnoop_compile_begin(record, "case", "f", "case.js", 1);
 		jitsnoop_phase_begin(record, "only");
-		jitsnoop_compile_end(record, NULL);
+		jitsnoop_compile_end(record, nullptr);
 	}
 }
 
@@ -199,7 +198,7 @@ static void untouched(void)
 static void paged_out(void)
 {
 	char *memory =
-		mmap(NULL, 4 * PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+		mmap(nullptr, 4 * PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	struct jitsnoop_compile *record = (void *)(memory + PAGE - sizeof(record->head));
 
 	if (memory == MAP_FAILED)
@@ -209,13 +208,13 @@ static void paged_out(void)
 	jitsnoop_phase_end(record);
 	if (madvise(memory + PAGE, PAGE, MADV_DONTNEED))
 		err(1, "madvise");
-	jitsnoop_compile_end(record, NULL);
+	jitsnoop_compile_end(record, nullptr);
 }
 
 /* So many compiles wait in a queue at once. */
 static void crowd(void)
 {
-	size_t count = atoi(*arguments);
+	size_t count = strtol(*arguments, nullptr, 10);
 	struct jitsnoop_compile *all = calloc(count, sizeof(*all));
 
 	for (size_t i = 0; all && i < count; i++) {
@@ -223,7 +222,7 @@ static void crowd(void)
 		jitsnoop_compile_pause(&all[i]);
 	}
 	for (size_t i = 0; all && i < count; i++)
-		jitsnoop_compile_end(&all[i], NULL);
+		jitsnoop_compile_end(&all[i], nullptr);
 	free(all);
 }
 
@@ -235,22 +234,22 @@ static void sizes(void)
 	jitsnoop_compile_begin(&all, "together", "f", "case.js", 1);
 	for (; *arguments; arguments++) {
 		begin("f");
-		jitsnoop_alloc(&c, strtoull(*arguments, NULL, 10));
-		jitsnoop_alloc(&all, strtoull(*arguments, NULL, 10));
-		jitsnoop_compile_end(&c, NULL);
+		jitsnoop_alloc(&c, strtoull(*arguments, nullptr, 10));
+		jitsnoop_alloc(&all, strtoull(*arguments, nullptr, 10));
+		jitsnoop_compile_end(&c, nullptr);
 	}
-	jitsnoop_compile_end(&all, NULL);
+	jitsnoop_compile_end(&all, nullptr);
 }
 
 static void frames(void)
 {
-	int count = atoi(*arguments);
+	int count = strtol(*arguments, nullptr, 10);
 	struct jitsnoop_frame *all = calloc(count, sizeof(*all));
 
 	for (int i = 0; all && i < count; i++)
 		all[i] = (struct jitsnoop_frame){"f", "case.js", i + 1, 1};
 	begin("f");
-	jitsnoop_compile_end(&c, NULL);
+	jitsnoop_compile_end(&c, nullptr);
 	jitsnoop_deopt("lazy", "deep", all, count);
 	jitsnoop_deopt("osr", "hot loop", all, 1);
 	free(all);
@@ -265,7 +264,7 @@ __attribute__((noinline)) static int red_zone_survives(const struct jitsnoop_pri
 
 	for (uint64_t i = 0; i < 15; i++)
 		pattern[i] = ~i;
-	JITSNOOP_PRIV_PROBE("deopt", deopt, NULL, NULL, NULL, 0);
+	JITSNOOP_PRIV_PROBE("deopt", deopt, nullptr, nullptr, nullptr, 0);
 	__asm__ volatile("mov %%rsp, %0" : "=r"(stack_pointer));
 	for (uint64_t i = 0; i < 15; i++)
 		same += pattern[i] == ~i;
@@ -276,7 +275,7 @@ static void red_zone(void)
 {
 	struct jitsnoop_priv_deopt deopt = {JITSNOOP_PRIV_LAZY, JITSNOOP_PRIV_MAGIC, 1, 1};
 
-	for (int left = atoi(*arguments); left; left--)
+	for (int left = strtol(*arguments, nullptr, 10); left; left--)
 		if (!red_zone_survives(&deopt))
 			errx(1, "the red zone has changed");
 }
@@ -290,9 +289,9 @@ static void scramble(void *bytes, size_t size, int changes)
 /* Fires the probes on damaged records and wild pointers, and then does one honest compile. */
 static void hostile(void)
 {
-	const void *wild[] = {NULL, (void *)8, (void *)-8, (void *)0x7ffffffff000, &c, c.text};
+	const void *wild[] = {nullptr, (void *)8, (void *)-8, (void *)0x7ffffffff000, &c, c.text};
 
-	for (int left = atoi(*arguments); left; left--) {
+	for (int left = strtol(*arguments, nullptr, 10); left; left--) {
 		struct jitsnoop_priv_deopt deopt = {left % 4, JITSNOOP_PRIV_MAGIC, random() % 99,
 						    1};
 		const void *one = wild[random() % 6], *two = wild[random() % 6];
@@ -313,7 +312,7 @@ static void hostile(void)
 		JITSNOOP_PRIV_PROBE("deopt", one, one, two, one, 1);
 	}
 	jitsnoop_compile_begin(&c, "case", "honest", "case.js", 1);
-	jitsnoop_compile_end(&c, NULL);
+	jitsnoop_compile_end(&c, nullptr);
 }
 
 int main(int argc, char **argv)

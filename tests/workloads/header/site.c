@@ -10,7 +10,7 @@ static void site(int number)
 
 	jitsnoop_compile_begin(&c, "sites", "f", "site.js", number);
 	jitsnoop_alloc(&c, (size_t)number);
-	jitsnoop_compile_end(&c, NULL);
+	jitsnoop_compile_end(&c, nullptr);
 }
 
 __attribute__((constructor)) static void enrol(void)

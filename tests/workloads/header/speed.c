@@ -21,15 +21,14 @@ static char names[MAX_NAMES][32];
 /* Keeps the compiler from merging the tests of neighbouring calls, as real work between would. */
 #define WORK(c) __asm__ volatile("" : : "r"(c) : "memory")
 
-static void compile(char (*name)[32], long count, int line)
+static void compile(char (*name)[32], long count, [[maybe_unused]] int line)
 {
 	struct jitsnoop_compile c;
 
 #ifdef PLAIN_PROBES
-	(void)line;
 	for (long i = 0; i < count; i++) {
-		JITSNOOP_PRIV_PROBE("phase_begin", &c, name[i], NULL, NULL, 0);
-		JITSNOOP_PRIV_PROBE("phase_end", &c, name[i], NULL, NULL, 4096 + 64 * i);
+		JITSNOOP_PRIV_PROBE("phase_begin", &c, name[i], nullptr, nullptr, 0);
+		JITSNOOP_PRIV_PROBE("phase_end", &c, name[i], nullptr, nullptr, 4096 + 64 * i);
 	}
 #else
 	jitsnoop_compile_begin(&c, "optimizing", "parseExpression", "/app/lib/parser.js", line);
@@ -41,7 +40,7 @@ static void compile(char (*name)[32], long count, int line)
 		jitsnoop_phase_end(&c);
 		WORK(&c);
 	}
-	jitsnoop_compile_end(&c, NULL);
+	jitsnoop_compile_end(&c, nullptr);
 #endif
 }
 
@@ -68,11 +67,11 @@ int main(int argc, char **argv)
 
 	if (argc != 6)
 		errx(2, "usage: speed COMPILES PHASES THREADS NAMES FUNCTIONS");
-	compiles = atol(argv[1]);
-	phases = atol(argv[2]);
-	thread_count = atol(argv[3]);
-	name_count = atol(argv[4]);
-	functions = atol(argv[5]);
+	compiles = strtol(argv[1], nullptr, 10);
+	phases = strtol(argv[2], nullptr, 10);
+	thread_count = strtol(argv[3], nullptr, 10);
+	name_count = strtol(argv[4], nullptr, 10);
+	functions = strtol(argv[5], nullptr, 10);
 	if (phases < 1 || functions < 1 || name_count < phases || name_count > MAX_NAMES ||
 	    thread_count > MAX_THREADS)
 		errx(2, "out of range");
@@ -81,16 +80,16 @@ int main(int argc, char **argv)
 #ifdef SWITCHED_ON
 	JITSNOOP_PRIV_SWITCHES.compiles = JITSNOOP_PRIV_SWITCHES.phases = 1;
 #endif
-	setvbuf(stdout, NULL, _IOLBF, 0);
+	setvbuf(stdout, nullptr, _IOLBF, 0);
 	puts("ready");
 	while (getchar() != EOF) {
 		double began = cpu_ns();
 
 		for (long i = 0; i < thread_count; i++)
-			if (pthread_create(&threads[i], NULL, work, NULL))
+			if (pthread_create(&threads[i], nullptr, work, nullptr))
 				errx(1, "no thread");
 		for (long i = 0; i < thread_count; i++)
-			pthread_join(threads[i], NULL);
+			pthread_join(threads[i], nullptr);
 		printf("%.1f ns, enabled %d\n",
 		       (cpu_ns() - began) / (double)(compiles * thread_count), jitsnoop_enabled());
 	}

@@ -75,9 +75,9 @@ static void print_counts(void)
 	puts("}");
 }
 
-static _Noreturn void finish(int status)
+[[noreturn]] static void finish(int status)
 {
-	while (wait(NULL) > 0)
+	while (wait(nullptr) > 0)
 		continue;
 	print_counts();
 	exit(status);
@@ -92,7 +92,7 @@ static void *work(void *argument)
 		if (settings.rest_us)
 			usleep(settings.rest_us);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void compile(bool until_told)
@@ -105,7 +105,7 @@ static void compile(bool until_told)
 	looping = until_told;
 	for (uint64_t i = 0; i < threads; i++) {
 		workers[i].number = i;
-		if (pthread_create(&workers[i].thread, NULL, work, &workers[i]))
+		if (pthread_create(&workers[i].thread, nullptr, work, &workers[i]))
 			errx(1, "cannot start a thread");
 	}
 	if (until_told)
@@ -115,7 +115,7 @@ static void compile(bool until_told)
 		work(workers);
 	for (uint64_t i = 0; i < threads || !i; i++) {
 		if (threads)
-			pthread_join(workers[i].thread, NULL);
+			pthread_join(workers[i].thread, nullptr);
 #define ADD(name) counts.name += workers[i].counts.name;
 		TOY_COUNTS(ADD)
 	}
@@ -129,12 +129,12 @@ static void hang_here(void)
 
 static void exit_here(void)
 {
-	pthread_exit(NULL);
+	pthread_exit(nullptr);
 }
 
 static void *hang_and_exit(void *unused)
 {
-	compiler->hang(&settings, exit_here, &(struct toy_counts){0});
+	compiler->hang(&settings, exit_here, &(struct toy_counts){});
 	return unused;
 }
 
@@ -142,7 +142,8 @@ static void vanish(void)
 {
 	pthread_t thread;
 
-	if (pthread_create(&thread, NULL, hang_and_exit, NULL) || pthread_join(thread, NULL))
+	if (pthread_create(&thread, nullptr, hang_and_exit, nullptr) ||
+	    pthread_join(thread, nullptr))
 		errx(1, "cannot start a thread");
 }
 
@@ -161,7 +162,7 @@ static bool become_child(void)
 	if (child < 0)
 		err(1, "fork");
 	if (!child)
-		counts = (struct toy_counts){0};
+		counts = (struct toy_counts){};
 	return !child;
 }
 
@@ -180,7 +181,7 @@ static void branch(uint64_t length)
 	while (*after && after < words + length)
 		after++;
 	if (become_child())
-		*after = NULL;
+		*after = nullptr;
 	else
 		words = after;
 }
@@ -189,7 +190,7 @@ static void load(const char *path)
 {
 	void *library = dlopen(path, RTLD_NOW);
 
-	compiler = library ? dlsym(library, "toy_compiler") : NULL;
+	compiler = library ? dlsym(library, "toy_compiler") : nullptr;
 	if (!compiler)
 		errx(1, "%s", dlerror());
 }
@@ -228,9 +229,9 @@ static void leave_main(void)
 {
 	pthread_t heir;
 
-	if (pthread_create(&heir, NULL, take_words, NULL))
+	if (pthread_create(&heir, nullptr, take_words, nullptr))
 		errx(1, "cannot start a thread");
-	pthread_exit(NULL);
+	pthread_exit(nullptr);
 }
 
 static void execute(void)
@@ -241,9 +242,8 @@ static void execute(void)
 	err(1, "exec");
 }
 
-static int wait_and_execute(void *unused)
+static int wait_and_execute(void *)
 {
-	(void)unused;
 	prompt("ready");
 	execute();
 	return 1;
@@ -251,10 +251,10 @@ static int wait_and_execute(void *unused)
 
 static void spawn(void)
 {
-	static _Alignas(16) char stack[1 << 16];
+	static alignas(16) char stack[1 << 16];
 
-	if (clone(wait_and_execute, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD, NULL) <
-	    0)
+	if (clone(wait_and_execute, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD,
+		  nullptr) < 0)
 		err(1, "clone");
 	finish(0);
 }
@@ -307,15 +307,14 @@ static uint64_t *setting_named(const char *wanted)
 	if (!strcmp(wanted, #name))                                                                \
 		return &settings.name;
 	TOY_SETTINGS(FIND)
-	return NULL;
+	return nullptr;
 }
 
-static void *take_words(void *unused)
+static void *take_words(void *)
 {
-	(void)unused;
 	while (*words) {
 		const char *word = *words++, *value = strchrnul(word, '=');
-		uint64_t number = *value ? strtoull(value + 1, NULL, 0) : 0, *setting;
+		uint64_t number = *value ? strtoull(value + 1, nullptr, 0) : 0, *setting;
 		char name[32];
 
 		snprintf(name, sizeof(name), "%.*s", (int)(value - word), word);
@@ -333,6 +332,6 @@ static void *take_words(void *unused)
 int main(int argc, char **argv)
 {
 	words = argv + (argc > 0);
-	setvbuf(stdout, NULL, _IOLBF, 0);
-	take_words(NULL);
+	setvbuf(stdout, nullptr, _IOLBF, 0);
+	take_words(nullptr);
 }

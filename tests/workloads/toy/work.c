@@ -101,7 +101,7 @@ static void compile(const struct toy_settings *settings, uint64_t thread, uint64
 	run_phases(&c, settings, serial, bytes, counts);
 	for (uint64_t i = 0; i < settings->code; i++)
 		jitsnoop_code(&c, numbered(name, "tag", i % settings->tags), INSTRUCTION_BYTES);
-	jitsnoop_compile_end(&c, fails ? "too large" : NULL);
+	jitsnoop_compile_end(&c, fails ? "too large" : nullptr);
 	for (uint64_t i = 0; i < settings->deopts; i++)
 		jitsnoop_deopt("eager", "wrong type", frames, 2);
 
@@ -128,7 +128,7 @@ static void hang(const struct toy_settings *settings, void (*wait)(void), struct
 	allocate(&c, settings->bytes, counts);
 	wait();
 	jitsnoop_phase_end(&c);
-	jitsnoop_compile_end(&c, NULL);
+	jitsnoop_compile_end(&c, nullptr);
 	counts->phases++;
 	counts->compiles++;
 }

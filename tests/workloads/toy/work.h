@@ -2,7 +2,6 @@
 #ifndef TOY_WORK_H
 #define TOY_WORK_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Each can be set on the command line, as in `threads=4`. These are the defaults. */

@@ -47,25 +47,25 @@ static void report_in_flight(const struct review *review, const struct in_flight
 {
 	bool exited = review->target->exited;
 
-	review_report(
-		review, row->at, "%s %s being compiled by %s%s, after %s%s%s. " SPLIT_ADVICE,
-		PLACE(row->at), exited ? "was still" : "is still", row->tier,
-		exited ? " when the process ended" : "", DURATION(row->elapsed_ns),
-		optional(" and ", row->alloc_bytes == UNMEASURED ? NULL : BYTES(row->alloc_bytes))
-			.text,
-		optional(", in the phase ", row->phase).text);
+	review_report(review, row->at, "%s %s being compiled by %s%s, after %s%s%s. " SPLIT_ADVICE,
+		      PLACE(row->at), exited ? "was still" : "is still", row->tier,
+		      exited ? " when the process ended" : "", DURATION(row->elapsed_ns),
+		      optional(" and ",
+			       row->alloc_bytes == UNMEASURED ? nullptr : BYTES(row->alloc_bytes))
+			      .text,
+		      optional(", in the phase ", row->phase).text);
 }
 
 static void report_slow(const struct review *review, const struct function_row *row)
 {
 	uint64_t usual_ns = usual_time_ns(review->target, row->tier);
 
-	review_report(
-		review, row->at, "%s took %s to compile in %s%s%s. " SPLIT_ADVICE, PLACE(row->at),
-		DURATION(row->max_ns), row->tier,
-		optional(", and the slowest phase was ", row->max_phase).text,
-		optional("; nearly all others took at most ", usual_ns ? DURATION(usual_ns) : NULL)
-			.text);
+	review_report(review, row->at, "%s took %s to compile in %s%s%s. " SPLIT_ADVICE,
+		      PLACE(row->at), DURATION(row->max_ns), row->tier,
+		      optional(", and the slowest phase was ", row->max_phase).text,
+		      optional("; nearly all others took at most ",
+			       usual_ns ? DURATION(usual_ns) : nullptr)
+			      .text);
 }
 
 void find_slow_compiles(const struct review *review)
@@ -77,10 +77,11 @@ void find_slow_compiles(const struct review *review)
 	ARRAY_FOR_EACH(row, &target->in_flight)
 		if (!row->queued && is_slow(target, stretch, row->tier, row->elapsed_ns))
 			suspects_consider(&slow,
-					  (struct suspect){row->at, row->elapsed_ns, NULL, row});
+					  (struct suspect){row->at, row->elapsed_ns, nullptr, row});
 	ARRAY_FOR_EACH(row, &target->functions)
 		if (is_slow(target, stretch, row->tier, row->max_ns))
-			suspects_consider(&slow, (struct suspect){row->at, row->max_ns, row, NULL});
+			suspects_consider(&slow,
+					  (struct suspect){row->at, row->max_ns, row, nullptr});
 	FOR_EACH_SUSPECT(suspect, &slow) {
 		if (suspect->in_flight)
 			report_in_flight(review, suspect->in_flight);
@@ -95,12 +96,12 @@ void find_memory_spikes(const struct review *review)
 
 	ARRAY_FOR_EACH(row, &review->target->in_flight)
 		if (figure_or_zero(row->alloc_bytes) >= SPIKE_BYTES)
-			suspects_consider(&spikes,
-					  (struct suspect){row->at, row->alloc_bytes, NULL, row});
+			suspects_consider(
+				&spikes, (struct suspect){row->at, row->alloc_bytes, nullptr, row});
 	ARRAY_FOR_EACH(row, &review->target->functions)
 		if (figure_or_zero(row->peak_bytes) >= SPIKE_BYTES)
 			suspects_consider(&spikes,
-					  (struct suspect){row->at, row->peak_bytes, row, NULL});
+					  (struct suspect){row->at, row->peak_bytes, row, nullptr});
 	FOR_EACH_SUSPECT(spike, &spikes) {
 		if (spike->in_flight)
 			report_in_flight(review, spike->in_flight);
@@ -146,9 +147,9 @@ void find_bailouts(const struct review *review)
 
 	ARRAY_FOR_EACH(row, &review->target->functions)
 		if (row->barred || (row->failed >= hopeless && row->failed == row->compiles))
-			suspects_consider(
-				&bailouts,
-				(struct suspect){row->at, figure_or_zero(row->time_ns), row, NULL});
+			suspects_consider(&bailouts,
+					  (struct suspect){row->at, figure_or_zero(row->time_ns),
+							   row, nullptr});
 	FOR_EACH_SUSPECT(bailout, &bailouts)
 		report_bailout(review, bailout->row, retries);
 }

@@ -56,7 +56,7 @@ static void describe_site(FILE *text, const struct deopt_row *site)
 static struct phrase describe_sites(const struct sites *sites)
 {
 	struct phrase phrase = {};
-	FILE *text = sites->count ? fmemopen(phrase.text, sizeof(phrase.text) - 1, "w") : NULL;
+	FILE *text = sites->count ? fmemopen(phrase.text, sizeof(phrase.text) - 1, "w") : nullptr;
 
 	if (!text)
 		return phrase;
@@ -74,7 +74,7 @@ static struct phrase describe_sites(const struct sites *sites)
 
 static const struct place *outermost_frame(const struct deopt_row *site)
 {
-	return site->frames.count ? site->frames.items[site->frames.count - 1] : NULL;
+	return site->frames.count ? site->frames.items[site->frames.count - 1] : nullptr;
 }
 
 static bool same_name(const struct place *a, const struct place *b)
@@ -157,7 +157,7 @@ static void report_loop(const struct review *review, const struct deoptimised *a
 			const struct suspect *loop)
 {
 	struct sites sites = sites_in(review->target, all, loop->at);
-	const char *invalidation = NULL;
+	const char *invalidation = nullptr;
 	uint64_t time_ns = 0;
 
 	if (is_warming_up(all, loop->weight, &sites))
@@ -199,7 +199,7 @@ void find_deopt_loops(const struct review *review)
 		if (i + 1 < all.rows.count && all.rows.items[i + 1]->at == row->at)
 			continue;
 		if (cycles >= LOOP_CYCLES)
-			suspects_consider(&loops, (struct suspect){row->at, cycles, row, NULL});
+			suspects_consider(&loops, (struct suspect){row->at, cycles, row, nullptr});
 		else
 			all.ordinary_cycles += cycles;
 		cycles = 0;
@@ -211,7 +211,7 @@ void find_deopt_loops(const struct review *review)
 
 static uint64_t largest_burst(const struct target *target)
 {
-	const struct second_row *previous = NULL;
+	const struct second_row *previous = nullptr;
 	uint64_t largest = 0;
 
 	ARRAY_FOR_EACH(row, &target->timeline) {
@@ -228,8 +228,8 @@ static uint64_t largest_burst(const struct target *target)
 /* The function in the site's outermost frame, by where it starts if it has a row. */
 static const struct place *function_at(const struct target *target, const struct deopt_row *site)
 {
-	const struct place *frame = site ? outermost_frame(site) : NULL;
-	const struct place *best = NULL;
+	const struct place *frame = site ? outermost_frame(site) : nullptr;
+	const struct place *best = nullptr;
 
 	ARRAY_FOR_EACH(row, &target->functions) {
 		if (!figure_or_zero(row->deopts) || !same_name(row->at, frame))

@@ -54,7 +54,7 @@ uint64_t threads_cpu_ns(const struct target *target, bool of_the_jit)
 
 const struct thread_row *busy_thread(const struct target *target, bool of_the_jit)
 {
-	const struct thread_row *busiest = NULL;
+	const struct thread_row *busiest = nullptr;
 	uint64_t most = 0;
 
 	ARRAY_FOR_EACH(thread, &target->threads)
@@ -62,10 +62,10 @@ const struct thread_row *busy_thread(const struct target *target, bool of_the_ji
 		    figure_raise(&most, thread->cpu_ns))
 			busiest = thread;
 	if (most < BUSY_NS)
-		return NULL;
+		return nullptr;
 	/* A thread that waits for a CPU is busy too. */
 	most += figure_or_zero(busiest->runqueue_ns);
-	return at_least(most, BUSY_SHARE, target->watched_ns) ? busiest : NULL;
+	return at_least(most, BUSY_SHARE, target->watched_ns) ? busiest : nullptr;
 }
 
 const struct thread_row *unexplained_thread(const struct target *target)
@@ -73,14 +73,14 @@ const struct thread_row *unexplained_thread(const struct target *target)
 	const struct thread_row *thread = busy_thread(target, true);
 
 	if (!thread || !joined_late(target) || compile_time_ns(target) >= thread->cpu_ns / 2)
-		return NULL;
+		return nullptr;
 	return thread;
 }
 
-/* The function with the most compile time, in one tier or, for NULL, in any. */
+/* The function with the most compile time, in one tier or, for nullptr, in any. */
 static const struct function_row *costliest(const struct target *target, const char *tier)
 {
-	const struct function_row *found = NULL;
+	const struct function_row *found = nullptr;
 	uint64_t most = 0;
 
 	ARRAY_FOR_EACH(row, &target->functions)
@@ -103,7 +103,7 @@ static struct phrase blame(const struct function_row *row)
 
 void find_queue_backlog(const struct review *review)
 {
-	const struct tier_row *worst = NULL;
+	const struct tier_row *worst = nullptr;
 	const struct function_row *row;
 	uint64_t longest = (uint64_t)(BACKLOG_WAIT_NS * target_stretch(review->target));
 
@@ -116,7 +116,7 @@ void find_queue_backlog(const struct review *review)
 		return;
 	row = costliest(review->target, worst->tier);
 	review_report(
-		review, row ? row->at : NULL,
+		review, row ? row->at : nullptr,
 		"Half of %s compiles in %s waited %s or more in the queue, while half ran for "
 		"%s or less.%s Give the process more cores or compiler threads.",
 		COUNT(worst->wait_ns.count), worst->tier, DURATION(longest),
@@ -177,9 +177,9 @@ void find_not_warming_up(const struct review *review)
 	if (!is_loaded(&thirds[1], length) || !is_loaded(&thirds[2], length) ||
 	    has_fallen(&thirds[0], &thirds[2]) || has_fallen(&thirds[1], &thirds[2]))
 		return;
-	row = costliest(target, NULL);
+	row = costliest(target, nullptr);
 	review_report(
-		review, row ? row->at : NULL,
+		review, row ? row->at : nullptr,
 		"Compile load has not fallen in %s s: it took %s of each second at first, and %s "
 		"lately.%s Look for code that is generated or loaded again and again, and cache "
 		"it.",
@@ -197,9 +197,9 @@ void find_throttled(const struct review *review)
 	    !at_least(compile_ns, THROTTLED_COMPILE_SHARE, target->watched_ns) ||
 	    MIN(target->throttled_ns, compile_ns) < THROTTLED_NS)
 		return;
-	row = costliest(target, NULL);
+	row = costliest(target, nullptr);
 	review_report(
-		review, row ? row->at : NULL,
+		review, row ? row->at : nullptr,
 		"The cgroup's CPU quota held its threads back for %s within %s, while compiles "
 		"took %s.%s Raise the CPU limit, at least until the process is warm.",
 		DURATION(target->throttled_ns), DURATION(target->watched_ns), DURATION(compile_ns),
@@ -216,7 +216,7 @@ void find_code_cache_full(const struct review *review)
 	if (cache->full_count)
 		snprintf(fills, sizeof(fills), "has filled up %s time%s and ",
 			 COUNT(cache->full_count), plural(cache->full_count));
-	review_report(review, NULL,
+	review_report(review, nullptr,
 		      "The code cache %sholds %s of %s%s. Make it larger (in HotSpot, with "
 		      "-XX:ReservedCodeCacheSize).",
 		      fills, BYTES(cache->used_bytes), BYTES(cache->capacity_bytes),
@@ -236,7 +236,7 @@ void find_busy_thread(const struct review *review)
 	if (thread->role == THREAD_HELPER &&
 	    !at_least(thread->cpu_ns, ALONE_SHARE, threads_cpu_ns(target, true)))
 		return;
-	review_report(review, NULL,
+	review_report(review, nullptr,
 		      "Thread %d (%s) used %s of CPU in %s, but the compiles seen took %s. It may "
 		      "be %sin a compile that began before jitsnoop came, whose function and phase "
 		      "no probe can see. Look at its stack, or start the program under jitsnoop.",

@@ -43,9 +43,9 @@ uint64_t compile_time_ns(const struct target *target);
 bool joined_late(const struct target *target);
 /* Of the threads that may compile in the background, or of the others. */
 uint64_t threads_cpu_ns(const struct target *target, bool of_the_jit);
-/* The busiest of those, if it is busy enough to name; or NULL. */
+/* The busiest of those, if it is busy enough to name; or nullptr. */
 const struct thread_row *busy_thread(const struct target *target, bool of_the_jit);
-/* A busy thread of the JIT that has worked much longer than the compiles seen, or NULL. */
+/* A busy thread of the JIT that has worked much longer than the compiles seen, or nullptr. */
 const struct thread_row *unexplained_thread(const struct target *target);
 
 void find_deopt_loops(const struct review *review);

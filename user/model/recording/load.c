@@ -59,7 +59,7 @@ static uint32_t pid_hash(int pid)
 static struct target *find_earlier_part(const struct sum *sum, const struct target *target,
 					uint64_t start_ns)
 {
-	struct target *first = NULL;
+	struct target *first = nullptr;
 
 	HASH_INDEX_FOR_EACH(position, &sum->by_pid, pid_hash(target->pid)) {
 		struct target *known = &sum->total->targets.items[position];
@@ -99,7 +99,7 @@ static int add_targets(struct sum *sum, struct snapshot *part, struct period per
 	ARRAY_FOR_EACH(target, &part->targets) {
 		struct target *earlier = sum->periods.count > 1
 						 ? find_earlier_part(sum, target, period.start_ns)
-						 : NULL;
+						 : nullptr;
 
 		if (earlier) {
 			continue_target(sum, earlier, target, period.end_ns);
@@ -162,7 +162,7 @@ static int feed_first(struct parser *parser, const unsigned char *bytes, size_t 
 
 static int feed_all(struct parser *parser, gzFile file)
 {
-	unsigned char *chunk = must_resize(NULL, CHUNK_SIZE, 1);
+	unsigned char *chunk = must_resize(nullptr, CHUNK_SIZE, 1);
 	uint64_t size = 0;
 	int error = 0;
 	int length;
@@ -233,7 +233,7 @@ static void settle_duration(struct sum *sum)
 static bool link_findings(const struct sum *sum)
 {
 	ARRAY_FOR_EACH(finding, &sum->total->findings) {
-		finding->target = NULL;
+		finding->target = nullptr;
 		HASH_INDEX_FOR_EACH(position, &sum->by_pid, pid_hash(finding->pid)) {
 			const struct target *target = &sum->total->targets.items[position];
 
@@ -268,7 +268,7 @@ static int finish_sum(struct sum *sum)
 int recording_load(const char *const *paths, size_t count, struct snapshot **snapshot)
 {
 	struct sum sum = {.total = snapshot_new()};
-	const char *name = NULL;
+	const char *name = nullptr;
 	int error = 0;
 
 	for (size_t i = 0; i < count && !error; i++) {
@@ -281,7 +281,7 @@ int recording_load(const char *const *paths, size_t count, struct snapshot **sna
 		fail(error, "cannot read %s: %s", name, failure());
 		snapshot_free(sum.total);
 	}
-	*snapshot = error ? NULL : sum.total;
+	*snapshot = error ? nullptr : sum.total;
 	ARRAY_FREE(&sum.periods);
 	ARRAY_FREE(&sum.progress);
 	hash_index_free(&sum.by_pid);

@@ -31,7 +31,7 @@ struct scope {
 	const struct field *fields;
 	void *owner;
 	struct place place;
-	const struct place **place_goes_to; /* NULL if it has no place among its keys */
+	const struct place **place_goes_to; /* nullptr if it has no place among its keys */
 };
 
 struct parser {
@@ -44,7 +44,7 @@ struct parser {
 	struct scope scopes[SCOPE_LIMIT];
 	size_t depth;
 	size_t skipped_depth;	   /* within the value of a key that we do not know */
-	const struct field *field; /* of the last key; NULL if unknown */
+	const struct field *field; /* of the last key; nullptr if unknown */
 	void *field_owner;
 	const char *loss_cause;
 	struct histogram_draft draft;
@@ -224,7 +224,7 @@ static bool take(struct parser *parser, const struct scope *scope, const struct 
 	case SCOPE_BUCKETS:
 		parser->bucket_length = 0;
 		if (token->type == TOKEN_LIST)
-			push(parser, SCOPE_BUCKET, scope->parent, NULL);
+			push(parser, SCOPE_BUCKET, scope->parent, nullptr);
 		return token->type == TOKEN_LIST;
 	case SCOPE_BUCKET:
 		return parser->bucket_length < COUNT_OF(parser->bucket) &&
@@ -251,7 +251,7 @@ static void begin_snapshot(struct parser *parser, const struct token *token)
 	parser->snapshot->pool = pool_ref(parser->pool);
 	parser->version = 0;
 	parser->has_targets = false;
-	push_object(parser, NULL, snapshot_fields, parser->snapshot);
+	push_object(parser, nullptr, snapshot_fields, parser->snapshot);
 }
 
 static int on_value(struct parser *parser, enum token_type type, const void *text, size_t length)
@@ -281,7 +281,7 @@ static const struct field *find_field(const struct field *fields, const struct t
 	for (const struct field *field = fields; field->key; field++)
 		if (field->type != FIELD_AT && token_is(key, field->key))
 			return field;
-	return NULL;
+	return nullptr;
 }
 
 static int on_key(void *context, const unsigned char *text, size_t length)
@@ -315,7 +315,7 @@ static void end_snapshot(struct parser *parser)
 		return;
 	parser->snapshots++;
 	parser->error = parser->consume(parser->context, parser->snapshot);
-	parser->snapshot = NULL;
+	parser->snapshot = nullptr;
 }
 
 static void end_histogram(struct parser *parser, const struct field *field, void *owner)
@@ -367,12 +367,12 @@ static int on_end(void *context)
 
 static int on_null(void *parser)
 {
-	return on_value(parser, TOKEN_NULL, NULL, 0);
+	return on_value(parser, TOKEN_NULL, nullptr, 0);
 }
 
 static int on_boolean(void *parser, int value)
 {
-	return on_value(parser, value ? TOKEN_TRUE : TOKEN_FALSE, NULL, 0);
+	return on_value(parser, value ? TOKEN_TRUE : TOKEN_FALSE, nullptr, 0);
 }
 
 static int on_number(void *parser, const char *text, size_t length)
@@ -387,12 +387,12 @@ static int on_string(void *parser, const unsigned char *text, size_t length)
 
 static int on_object(void *parser)
 {
-	return on_value(parser, TOKEN_OBJECT, NULL, 0);
+	return on_value(parser, TOKEN_OBJECT, nullptr, 0);
 }
 
 static int on_list(void *parser)
 {
-	return on_value(parser, TOKEN_LIST, NULL, 0);
+	return on_value(parser, TOKEN_LIST, nullptr, 0);
 }
 
 struct parser *parser_new(struct pool *pool, snapshot_consumer consume, void *context)
@@ -413,7 +413,7 @@ struct parser *parser_new(struct pool *pool, snapshot_consumer consume, void *co
 	parser->pool = pool;
 	parser->consume = consume;
 	parser->context = context;
-	parser->json = yajl_alloc(&callbacks, NULL, parser);
+	parser->json = yajl_alloc(&callbacks, nullptr, parser);
 	yajl_config(parser->json, yajl_allow_multiple_values, 1);
 	yajl_config(parser->json, yajl_dont_validate_strings, 1); /* the pool repairs them */
 	return parser;
@@ -425,7 +425,7 @@ static int syntax_error(const struct parser *parser)
 
 	if (!parser->snapshot && !parser->snapshots)
 		return not_a_recording("it is not JSON");
-	words = yajl_get_error(parser->json, false, NULL, 0);
+	words = yajl_get_error(parser->json, false, nullptr, 0);
 	fail(-EINVAL, "line %s is not valid JSON: %.*s", COUNT(current_line(parser)),
 	     (int)strcspn((char *)words, "\n"), words);
 	yajl_free_error(parser->json, words);
@@ -438,7 +438,7 @@ int parser_feed(struct parser *parser, const unsigned char *bytes, size_t length
 	parser->bytes_without_token += length;
 	if (yajl_parse(parser->json, bytes, length) != yajl_status_ok)
 		return parser->error ?: syntax_error(parser);
-	parser->chunk = NULL;
+	parser->chunk = nullptr;
 	parser->lines_before_chunk += count_lines(bytes, length);
 
 	/* YAJL reads an unfinished value again with each chunk. */

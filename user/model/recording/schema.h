@@ -13,9 +13,9 @@ enum field_type {
 	FIELD_ID,	  /* 32 bits */
 	FIELD_POSITION,	  /* uint32_t; null is 0 */
 	FIELD_BOOL,	  /* bool */
-	FIELD_TEXT,	  /* const char *; null is NULL */
-	FIELD_NAME,	  /* const char *, never NULL once read */
-	FIELD_SIGNAL,	  /* const char *; "on" is NULL */
+	FIELD_TEXT,	  /* const char *; null is nullptr */
+	FIELD_NAME,	  /* const char *, never nullptr once read */
+	FIELD_SIGNAL,	  /* const char *; "on" is nullptr */
 	FIELD_CHOICE,	  /* an enum, by its name in `choices` */
 	FIELD_DATE,	  /* uint64_t nanoseconds since the epoch, as RFC 3339 */
 	FIELD_HISTOGRAM,  /* struct histogram */
@@ -28,7 +28,7 @@ enum field_type {
 	FIELD_LOSSES,	  /* the snapshot's `lost` */
 };
 
-/* A list of these ends with a NULL key. */
+/* A list of these ends with a nullptr key. */
 struct field {
 	const char *key;
 	enum field_type type;

@@ -43,7 +43,7 @@ bool token_number(const struct token *token, uint64_t *number)
 	/* Tools that use doubles write 1e+17, 5.0, and a little over 2^64 for 2^64 - 1. */
 	if (!terminate(token, text))
 		return false;
-	value = strtold(text, NULL);
+	value = strtold(text, nullptr);
 	if (value < 0 || (double)value > 0x1p64 || value != floorl(value))
 		return false;
 	*number = value >= 0x1p64L ? UINT64_MAX : (uint64_t)value;
@@ -62,7 +62,7 @@ static bool token_date(const struct token *token, uint64_t *ns)
 	if (token->type != TOKEN_STRING || !terminate(token, text))
 		return false;
 	rest = strptime(text, "%F", &parts);
-	rest = rest && (*rest == 'T' || *rest == ' ') ? strptime(rest + 1, "%T", &parts) : NULL;
+	rest = rest && (*rest == 'T' || *rest == ' ') ? strptime(rest + 1, "%T", &parts) : nullptr;
 	if (!rest)
 		return false;
 	if (*rest == '.') {

@@ -59,7 +59,7 @@ static void write_key(struct writer *writer, const char *key)
 /* As ASCII, so that no control character of a name reaches a terminal. */
 static void write_text(struct writer *writer, const char *text)
 {
-	json_t *value = text ? json_string(text) : NULL;
+	json_t *value = text ? json_string(text) : nullptr;
 
 	json_dumpf(value ? value : json_null(), writer->file, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
 	json_decref(value);
@@ -194,7 +194,7 @@ static void write_value(struct writer *writer, const struct field *field, const 
 		if (((const struct histogram *)value)->measured)
 			write_histogram(writer, value);
 		else
-			write_text(writer, NULL);
+			write_text(writer, nullptr);
 		break;
 	case FIELD_PLACE:
 		write_object(writer, place_fields, *(const struct place *const *)value);
@@ -205,7 +205,7 @@ static void write_value(struct writer *writer, const struct field *field, const 
 	case FIELD_CODE_CACHE:
 		write_object(writer, field->fields,
 			     ((const struct target *)owner)->code_cache.capacity_bytes ? owner
-										       : NULL);
+										       : nullptr);
 		break;
 	case FIELD_ROWS:
 		write_rows(writer, field, value);

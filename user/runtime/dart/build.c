@@ -44,7 +44,7 @@ static void study_part(struct dart_build *build, struct dart_vm *vm, enum dart_p
 {
 	size_t earlier_sites = build->sites.count;
 
-	vm->missing = NULL;
+	vm->missing = nullptr;
 	dart_find_offsets(build, vm, part);
 	dart_find_sites(build, vm, part);
 	if (part == DART_PART_CODE)
@@ -113,5 +113,5 @@ const char *dart_instruction_kind(const struct dart_build *build, uint64_t vtabl
 		if (kind)
 			return kind->name;
 	}
-	return NULL;
+	return nullptr;
 }

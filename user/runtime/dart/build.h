@@ -11,7 +11,7 @@ struct dart_build {
 	char version[32];
 	struct reader_config config;
 	ARRAY(struct site) sites;
-	char *why_off[DART_PART_COUNT]; /* NULL for a part that is on */
+	char *why_off[DART_PART_COUNT]; /* nullptr for a part that is on */
 	uint64_t deopt_reasons;		/* a table of distances to their names */
 	struct symbols instructions;	/* the DebugName() of each kind, under the kind's name */
 };
@@ -26,7 +26,7 @@ void dart_find_offsets(struct dart_build *build, struct dart_vm *vm, enum dart_p
 void dart_find_sites(struct dart_build *build, struct dart_vm *vm, enum dart_part part);
 
 int dart_deopt_reason(const struct dart_build *build, uint32_t reason, char *name, size_t size);
-/* The kind of IL instruction that a vtable belongs to, or NULL. */
+/* The kind of IL instruction that a vtable belongs to, or nullptr. */
 const char *dart_instruction_kind(const struct dart_build *build, uint64_t vtable);
 
 #endif

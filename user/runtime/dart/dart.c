@@ -27,7 +27,7 @@ static const struct {
 } parts[DART_PART_COUNT] = {
 	[DART_PART_COMPILES] = {SIGNAL_COMPILES, "what this VM compiles is not a Function"},
 	[DART_PART_NAMES] = {SIGNAL_DEOPTS, "this VM's function names are not where its code says"},
-	[DART_PART_CAUSES] = {SIGNAL_COUNT, NULL},
+	[DART_PART_CAUSES] = {SIGNAL_COUNT, nullptr},
 	[DART_PART_CODE_SIZE] = {SIGNAL_CODE, "this VM's code sizes are not where its code says"},
 	[DART_PART_MEMORY] = {SIGNAL_MEMORY, "this VM's zone sizes make no sense"},
 	[DART_PART_PHASES] = {SIGNAL_PHASES, "this VM's phases do not lie inside their compile"},
@@ -62,7 +62,8 @@ static bool detect(struct image *image)
 
 static const char *explain(struct image *image)
 {
-	return is_dart(image) ? "no JIT here: this Dart program was compiled ahead of time" : NULL;
+	return is_dart(image) ? "no JIT here: this Dart program was compiled ahead of time"
+			      : nullptr;
 }
 
 static int build_from(struct image *image, int fd, struct dart_build **build)
@@ -87,7 +88,7 @@ static int study(const struct process *process, struct runtime_file *file)
 	const char *slash = strrchr(file->path, '/');
 	char *path = must_format("%s.sym", file->path);
 	int fd = process_open_file(process, path), error;
-	struct dart_build *build = NULL;
+	struct dart_build *build = nullptr;
 
 	if (fd == -ENOENT && slash) {
 		free(path);
@@ -162,8 +163,9 @@ static void receive(struct subject *subject, unsigned int kind, uint64_t id, con
 /* Labels are constants, so they are read from the file. */
 static const char *label(const struct dart_state *state, uint64_t address, char *text)
 {
-	return image_read_text(state->build->image, address - state->bias, text, LABEL_SIZE) ? NULL
-											     : text;
+	return image_read_text(state->build->image, address - state->bias, text, LABEL_SIZE)
+		       ? nullptr
+		       : text;
 }
 
 static const char *tag_name(const struct dart_state *state, uint64_t tag, char *text)
@@ -193,7 +195,7 @@ static void resolve(struct subject *subject, enum name_kind kind, uint64_t id)
 		[DART_CAUSE_TOO_MANY_DEOPTS] = "too many deoptimizations",
 		[DART_CAUSE_ERROR] = "error during compilation",
 	};
-	const char *name = NULL;
+	const char *name = nullptr;
 	char text[LABEL_SIZE];
 
 	if (kind == NAME_TIER)

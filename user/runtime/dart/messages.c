@@ -73,9 +73,9 @@ static void put_function(struct subject *subject, uint64_t id, const struct text
 {
 	char *name = function_name(texts[DART_TEXT_CLASS].utf8, texts[DART_TEXT_NAME].utf8);
 	struct place place = {
-		.function =
-			texts[DART_TEXT_NAME].known && texts[DART_TEXT_CLASS].known ? name : NULL,
-		.source = texts[DART_TEXT_URL].known ? texts[DART_TEXT_URL].utf8 : NULL,
+		.function = texts[DART_TEXT_NAME].known && texts[DART_TEXT_CLASS].known ? name
+											: nullptr,
+		.source = texts[DART_TEXT_URL].known ? texts[DART_TEXT_URL].utf8 : nullptr,
 		.line = position.line,
 		.column = position.column,
 	};
@@ -88,7 +88,7 @@ void dart_receive_names(struct subject *subject, unsigned int kind, uint64_t id,
 			size_t size)
 {
 	const size_t header_size = offsetof(struct dart_names, bytes);
-	struct text texts[DART_TEXT_COUNT] = {0};
+	struct text texts[DART_TEXT_COUNT] = {};
 	size_t used = header_size;
 	struct dart_names names;
 	char *cause;
@@ -121,7 +121,7 @@ void dart_receive_names(struct subject *subject, unsigned int kind, uint64_t id,
 void dart_receive_deopt(struct subject *subject, const struct dart_build *build, uint64_t id,
 			const void *data, size_t size)
 {
-	struct place frames[DART_FRAME_LIMIT] = {0};
+	struct place frames[DART_FRAME_LIMIT] = {};
 	struct dart_deopt deopt;
 	char reason[64];
 

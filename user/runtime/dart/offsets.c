@@ -95,8 +95,8 @@ struct access {
 
 static int32_t place_of(struct dart_vm *vm, const char *name, struct access wanted)
 {
-	const struct fact *fact = NULL;
-	struct facts facts = {0};
+	const struct fact *fact = nullptr;
+	struct facts facts = {};
 	int64_t offset = 0;
 
 	flow_trace(&vm_function(vm, name)->code, &facts);
@@ -170,7 +170,7 @@ static void for_causes(struct reader_config *config, struct dart_vm *vm)
 static void for_code_size(struct reader_config *config, struct dart_vm *vm)
 {
 	const struct listing *code = &vm_function(vm, "CompileFunctionHelper")->code;
-	const cs_insn *load = NULL;
+	const cs_insn *load = nullptr;
 
 	config->instructions_cid = class_id(vm, "Instructions::HandleTag");
 	config->code_instructions = field(vm, "Code::EntryPoint", 0);

@@ -181,7 +181,7 @@ static bool is_whole_pass(struct dart_vm *vm, const struct vm_function *function
 static void after_pipelines(struct planner *planner, const struct vm_function *run)
 {
 	struct vm_spots passes = vm_references(planner->vm, run->symbol->address);
-	const struct vm_function *pipeline = NULL;
+	const struct vm_function *pipeline = nullptr;
 
 	ARRAY_FOR_EACH(pass, &passes.all) {
 		struct vm_spots calls;
@@ -214,7 +214,7 @@ static void at_scopes(struct planner *planner, const struct vm_function *functio
 static void for_phases(struct planner *planner)
 {
 	struct dart_vm *vm = planner->vm;
-	const struct vm_function *run = with_frame(vm, RUN_PASS), *previous = NULL;
+	const struct vm_function *run = with_frame(vm, RUN_PASS), *previous = nullptr;
 	struct vm_spot pass = vm_call(vm, run, SCOPE_BEGIN, 0);
 	const cs_insn *stream = vm_address_argument(pass, X86_REG_RDX);
 	struct vm_spots users;

@@ -42,7 +42,7 @@ static int starts_open(struct function_starts *starts, struct image *image)
 	static const uint8_t usual[] = {0x01, 0x1b, 0x03, 0x3b};
 	GElf_Shdr section;
 	const Elf_Data *data = image_section(image, ".eh_frame_hdr", &section);
-	struct unwind_header header = {0};
+	struct unwind_header header = {};
 
 	if (data && data->d_size >= sizeof(header))
 		memcpy(&header, data->d_buf, sizeof(header));
@@ -73,7 +73,7 @@ static bool is_function(struct function_starts *starts, const struct record *rec
 	       start_at(starts, starts->next + 1) >= (uint64_t)record->address + record->size;
 }
 
-/* NULL for a function of a library, which may be written by hand and have no unwind entry. */
+/* nullptr for a function of a library, which may be written by hand and have no unwind entry. */
 static const char *own_name(const char *name)
 {
 	if (!strncmp(name, NAMESPACE, strlen(NAMESPACE)))
@@ -81,13 +81,13 @@ static const char *own_name(const char *name)
 	if (!strncmp(name, RUNTIME_ENTRY, strlen(RUNTIME_ENTRY)) ||
 	    !strncmp(name, API, strlen(API)))
 		return name;
-	return NULL;
+	return nullptr;
 }
 
 int dart_symbols_parse(struct symbols *symbols, struct image *image, const uint8_t *table,
 		       size_t size)
 {
-	struct function_starts starts = {0};
+	struct function_starts starts = {};
 	uint32_t count = 0;
 	size_t names;
 	int error;

@@ -117,7 +117,7 @@ struct vm_spot vm_find_call(struct dart_vm *vm, const struct vm_function *caller
 		if (target && has_name(vm, target, callee) && !nth--)
 			return (struct vm_spot){caller, i};
 	}
-	return (struct vm_spot){0};
+	return (struct vm_spot){};
 }
 
 struct vm_spot vm_call(struct dart_vm *vm, const struct vm_function *caller, const char *callee,
@@ -147,8 +147,8 @@ static int compare_spots(const void *left, const void *right)
 
 struct vm_spots vm_references(struct dart_vm *vm, uint64_t address)
 {
-	const struct symbol *symbol = NULL;
-	struct vm_spots spots = {0};
+	const struct symbol *symbol = nullptr;
+	struct vm_spots spots = {};
 	size_t tried = 0;
 
 	ARRAY_FOR_EACH(reference, &vm->references) {
@@ -158,7 +158,7 @@ struct vm_spots vm_references(struct dart_vm *vm, uint64_t address)
 			continue;
 		if (!symbol || reference->from - symbol->address >= symbol->size)
 			symbol = symbols_at(&vm->symbols, reference->from);
-		function = symbol ? decode(vm, symbol) : NULL;
+		function = symbol ? decode(vm, symbol) : nullptr;
 		for (size_t i = 0; function && i < function->code.count; i++) {
 			const cs_insn *instruction = &function->code.items[i];
 
@@ -177,7 +177,7 @@ const cs_insn *vm_address_argument(struct vm_spot call, x86_reg argument)
 		const cs_insn *instruction = vm_instruction(call);
 
 		if (instruction->id == X86_INS_CALL || x86_writes(instruction, argument))
-			return instruction->id == X86_INS_LEA ? instruction : NULL;
+			return instruction->id == X86_INS_LEA ? instruction : nullptr;
 	}
-	return NULL;
+	return nullptr;
 }

@@ -9,7 +9,7 @@ struct vm_function {
 	struct listing code;
 };
 
-/* An instruction of a function. `function` is NULL where a search has found none. */
+/* An instruction of a function. `function` is nullptr where a search has found none. */
 struct vm_spot {
 	const struct vm_function *function;
 	size_t index;
@@ -64,7 +64,7 @@ static inline const cs_x86_op *vm_operand(const cs_insn *instruction, int index)
 	return &instruction->detail->x86.operands[index];
 }
 
-/* The last `lea` into the register before a call and after the one before it, or NULL. */
+/* The last `lea` into the register before a call and after the one before it, or nullptr. */
 const cs_insn *vm_address_argument(struct vm_spot call, x86_reg argument);
 
 #endif

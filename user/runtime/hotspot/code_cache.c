@@ -46,7 +46,7 @@ void hotspot_read_code_cache(const struct vm *vm, struct code_cache *cache)
 	uint64_t array = vm_word(vm, vm->layout.heaps);
 	uint64_t heaps = vm_word(vm, array + vm->layout.heaps_items);
 	uint32_t count = vm_int(vm, array + vm->layout.heaps_count);
-	struct code_cache now = {0};
+	struct code_cache now = {};
 	uint32_t state;
 
 	if (!count || count > HEAP_LIMIT)

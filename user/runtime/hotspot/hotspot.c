@@ -53,7 +53,7 @@ static void report_checks(struct subject *subject)
 	for (size_t i = 0; i < COUNT_OF(checks); i++)
 		if (config->failed[i])
 			subject->signals[checks[i].signal] =
-				config->passed[i] ? NULL : checks[i].why_not;
+				config->passed[i] ? nullptr : checks[i].why_not;
 }
 
 static void inspect(struct subject *subject, struct sightings *sightings)
@@ -65,7 +65,7 @@ static void inspect(struct subject *subject, struct sightings *sightings)
 
 static int plan(struct subject *subject, struct runtime_file *file)
 {
-	struct sightings sightings = {0};
+	struct sightings sightings = {};
 	int error = share_symbols(subject, file);
 	struct vm *vm;
 
@@ -117,7 +117,7 @@ static void receive(struct subject *subject, unsigned int kind, uint64_t id, con
 }
 
 /* The launcher's main thread only waits, and the application's threads have any name. */
-static enum thread_role thread_role(const struct subject *subject, int tid, const char *name)
+static enum thread_role thread_role(const struct subject *, int, const char *name)
 {
 	static const char *const helpers[] = {
 		"ArchiveWorker",   "AsyncLog Thread",
@@ -138,7 +138,6 @@ static enum thread_role thread_role(const struct subject *subject, int tid, cons
 		"ZUnmapper",	   "ZWorker",
 	};
 
-	(void)subject, (void)tid;
 	if (strstr(name, " CompilerThre"))
 		return THREAD_COMPILER;
 	for (size_t i = 0; i < COUNT_OF(helpers); i++)

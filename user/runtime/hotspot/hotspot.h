@@ -101,7 +101,7 @@ uint32_t hotspot_line(const uint8_t *table, size_t size, int32_t bci, bool skips
 uint64_t hotspot_name_method(struct subject *subject, uint64_t address);
 void hotspot_receive_method(struct subject *subject, uint64_t id, const void *data, size_t size);
 void hotspot_receive_deopt(struct subject *subject, uint64_t id, const void *data, size_t size);
-/* The name of one of C1's timers, or NULL. `label` has room for LABEL_SIZE bytes. */
+/* The name of one of C1's timers, or nullptr. `label` has room for LABEL_SIZE bytes. */
 const char *hotspot_c1_timer_name(const struct vm *vm, uint64_t index, char *label);
 void hotspot_resolve(struct subject *subject, enum name_kind kind, uint64_t id);
 

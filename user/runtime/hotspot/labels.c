@@ -22,7 +22,7 @@ static const struct {
 	[HOTSPOT_CAUSE_TIER_UP] = {DEOPT_OSR, "counter overflow"},
 };
 
-/* An item of one of the VM's arrays of names, or NULL. */
+/* An item of one of the VM's arrays of names, or nullptr. */
 static const char *array_text(const struct vm *vm, const char *name, uint64_t index, char *label)
 {
 	const struct symbol *array = symbols_exact(vm->symbols, name);
@@ -31,7 +31,7 @@ static const char *array_text(const struct vm *vm, const char *name, uint64_t in
 	if (!array || index >= array->size / sizeof(text) ||
 	    image_read_pointer(vm->image, array->address + index * sizeof(text), &text) ||
 	    image_read_text(vm->image, text, label, LABEL_SIZE))
-		return NULL;
+		return nullptr;
 	return label;
 }
 
@@ -45,7 +45,7 @@ static const char *phase_name(const struct vm *vm, uint64_t id, char *label)
 	if (id < HOTSPOT_C1_TIMER_LIMIT)
 		return hotspot_c1_timer_name(vm, id, label);
 	if (image_read_text(vm->image, id, label, LABEL_SIZE))
-		return NULL;
+		return nullptr;
 	/* C2 gives this one phase no title; its timer is _t_renumberLive. */
 	return *label ? label : "renumberLive";
 }
@@ -57,7 +57,7 @@ static const char *node_name(const struct vm *vm, uint64_t vtable)
 	const char *name;
 
 	if (!symbol || strncmp(symbol->name, "_ZTV", 4) != 0)
-		return NULL;
+		return nullptr;
 	for (name = symbol->name + 4; isdigit((unsigned char)*name);)
 		name++;
 	return name;
@@ -67,15 +67,15 @@ static const char *label_of(const struct vm *vm, enum name_kind kind, uint64_t i
 {
 	switch (kind) {
 	case NAME_TIER:
-		return id < COUNT_OF(tier_names) ? tier_names[id] : NULL;
+		return id < COUNT_OF(tier_names) ? tier_names[id] : nullptr;
 	case NAME_PHASE:
 		return phase_name(vm, id, label);
 	case NAME_TAG:
 		return id < COUNT_OF(tag_names) ? tag_names[id] : node_name(vm, id);
 	case NAME_BAILOUT:
-		return image_read_text(vm->image, id, label, LABEL_SIZE) ? NULL : label;
+		return image_read_text(vm->image, id, label, LABEL_SIZE) ? nullptr : label;
 	default:
-		return NULL;
+		return nullptr;
 	}
 }
 
@@ -97,7 +97,7 @@ void hotspot_receive_deopt(struct subject *subject, uint64_t id, const void *dat
 {
 	const struct vm *vm = subject->state;
 	const struct vm_layout *layout = &vm->layout;
-	struct place frames[HOTSPOT_FRAME_LIMIT] = {0};
+	struct place frames[HOTSPOT_FRAME_LIMIT] = {};
 	char reason_buffer[LABEL_SIZE], action_buffer[LABEL_SIZE];
 	/* A request that is not negative is the index of a class that is not loaded yet. */
 	const char *reason = "unloaded", *action = "reinterpret";

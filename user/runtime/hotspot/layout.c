@@ -99,7 +99,7 @@ static void find_code(struct lookup *in, struct hotspot_layout *layout)
 	layout->nmethod_level = entry(in, "nmethod::_comp_level");
 	layout->nmethod_stubs = entry(in, "nmethod::_stub_offset");
 	layout->nmethod_code = either(in, "CodeBlob::_code_begin", "CodeBlob::_code_offset");
-	layout->code_is_pointer = symbols_exact(in->entries, "CodeBlob::_code_begin") != NULL;
+	layout->code_is_pointer = symbols_exact(in->entries, "CodeBlob::_code_begin") != nullptr;
 	layout->thread_vframes = entry(in, "JavaThread::_vframe_array_head");
 	layout->vframes_count = entry(in, "vframeArray::_frames");
 	/* A frame starts with its stack pointer, its pc and its code. */

@@ -108,7 +108,7 @@ static void put_text(struct subject *subject, uint64_t id, const struct method_t
 	const char *package_end = memrchr(holder, '/', name - holder);
 	int class_length = length_without_address(holder, text->sizes[PART_HOLDER]);
 	char function[2 * SYMBOL_LIMIT + sizeof("::")], source[2 * SYMBOL_LIMIT + 1];
-	struct place place = {.function = function, .source = lines > file ? source : NULL};
+	struct place place = {.function = function, .source = lines > file ? source : nullptr};
 
 	if (name == holder || file == name)
 		return;

@@ -25,7 +25,8 @@ static int64_t emit_slot(const struct vm *vm, const struct symbol *emit)
 static int64_t field_operand(const cs_insn *instruction)
 {
 	const cs_x86 *detail = &instruction->detail->x86;
-	const cs_x86_op *last = detail->op_count ? &detail->operands[detail->op_count - 1] : NULL;
+	const cs_x86_op *last =
+		detail->op_count ? &detail->operands[detail->op_count - 1] : nullptr;
 
 	if (!last || last->type != X86_OP_MEM || last->mem.index != X86_REG_INVALID ||
 	    last->mem.base == X86_REG_RBP || last->mem.base == X86_REG_RSP ||
@@ -114,7 +115,7 @@ bool plan_nodes(const struct plan *plan)
 
 	if (slot < 0 || !caller || !decode_whole(vm, caller, &listing))
 		return false;
-	layout->section_is_pointer = strstr(emit->name, "MacroAssembler") != NULL;
+	layout->section_is_pointer = strstr(emit->name, "MacroAssembler") != nullptr;
 	for (size_t i = 0; i + 1 < listing.count; i++) {
 		if (listing.items[i].id != X86_INS_CALL || field_operand(&listing.items[i]) != slot)
 			continue;

@@ -56,7 +56,7 @@ static bool plan_deopts(const struct plan *plan)
 static uint32_t arena_size_offset(const struct vm *vm)
 {
 	const struct symbol *setter = symbols_find(vm->symbols, "_ZN5Arena17set_size_in_bytes");
-	struct facts facts = {0};
+	struct facts facts = {};
 	const struct fact *store;
 	struct listing listing;
 	uint64_t offset;

@@ -26,7 +26,7 @@ static const char *const registers[][2] = {
 	{"rax", "eax"},	 {"rcx", "ecx"},  {"rdx", "edx"},  {"rsi", "esi"},  {"rdi", "edi"},
 };
 
-/* What follows the size in an operand such as -4@%eax, up to the end of the list; or NULL. */
+/* What follows the size in an operand such as -4@%eax, up to the end of the list; or nullptr. */
 static const char *operand_at(const char *operands, int index)
 {
 	for (int i = 0; operands && i <= index; i++) {

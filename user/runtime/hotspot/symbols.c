@@ -45,13 +45,13 @@ static struct image *open_if_matching(int fd, const struct image *library)
 	struct image *debug;
 
 	if (fd < 0 || image_open(fd, &debug))
-		return NULL;
+		return nullptr;
 	if (debug->build_id_size == library->build_id_size &&
 	    !memcmp(debug->build_id, library->build_id, library->build_id_size) &&
 	    image_has_symbol_table(debug))
 		return debug;
 	image_close(debug);
-	return NULL;
+	return nullptr;
 }
 
 /* By build id in the process's root and then in ours, or beside the library as the JDK ships it. */
@@ -63,7 +63,7 @@ static struct image *open_debug_file(const struct process *process, const struct
 	struct image *debug;
 
 	if (!library->build_id_size)
-		return NULL;
+		return nullptr;
 	for (size_t i = 0; i < library->build_id_size; i++)
 		snprintf(id + 2 * i, 3, "%02x", library->build_id[i]);
 	snprintf(path, sizeof(path), "/usr/lib/debug/.build-id/%.2s/%s.debug", id, id + 2);
@@ -82,7 +82,7 @@ int hotspot_select_symbols(struct symbols *symbols, const struct subject *subjec
 			   const struct runtime_file *file)
 {
 	struct image *debug = image_has_symbol_table(file->image)
-				      ? NULL
+				      ? nullptr
 				      : open_debug_file(subject->process, file);
 	int error =
 		symbols_select_with_clones(symbols, debug ? debug : file->image, prefixes,

@@ -52,7 +52,7 @@ static uint64_t arena_bytes(const struct vm *vm, const struct arena *arena)
 /* The size of all arenas that lie within some memory. */
 static uint64_t arenas_within(const struct vm *vm, uint64_t address, size_t count)
 {
-	uint64_t *words = must_resize(NULL, count, sizeof(*words));
+	uint64_t *words = must_resize(nullptr, count, sizeof(*words));
 	uint64_t bytes = 0;
 
 	if (!process_read(vm->process, address, words, count * sizeof(*words)))
@@ -76,7 +76,7 @@ static uint64_t *threads_read(const struct vm *vm, size_t *count)
 
 	*count = vm_int(vm, list + vm->layout.threads_count);
 	*count = MIN(*count, THREAD_LIMIT);
-	threads = must_resize(NULL, *count + 1, sizeof(*threads));
+	threads = must_resize(nullptr, *count + 1, sizeof(*threads));
 	if (process_read(vm->process, vm_word(vm, list + vm->layout.threads_items), threads,
 			 *count * sizeof(*threads)))
 		*count = 0;
@@ -169,7 +169,7 @@ static void sight_thread(struct subject *subject, uint64_t thread, struct sighti
 void hotspot_sight_compiles(struct subject *subject, struct sightings *sightings)
 {
 	struct vm *vm = subject->state;
-	struct unseen_compiles unseen = {0};
+	struct unseen_compiles unseen = {};
 	size_t count;
 	uint64_t *threads = threads_read(vm, &count);
 

@@ -68,20 +68,18 @@ static void add_field(struct symbols *entries, const struct process *process, co
 		    0);
 }
 
-static void add_type(struct symbols *entries, const struct process *process, const char *type,
+static void add_type(struct symbols *entries, const struct process *, const char *type,
 		     const uint8_t *entry, const struct columns *columns)
 {
 	char name[NAME_SIZE + sizeof("sizeof ")];
 
-	(void)process;
 	snprintf(name, sizeof(name), "sizeof %s", type);
 	symbols_add(entries, name, member(entry, columns->value, sizeof(uint64_t)), 0);
 }
 
-static void add_constant(struct symbols *entries, const struct process *process, const char *name,
+static void add_constant(struct symbols *entries, const struct process *, const char *name,
 			 const uint8_t *entry, const struct columns *columns)
 {
-	(void)process;
 	symbols_add(entries, name, member(entry, columns->value, sizeof(int32_t)), 0);
 }
 
@@ -101,7 +99,7 @@ static int table_read(struct symbols *entries, const struct source *source, cons
 	char name[NAME_SIZE];
 
 	for (int count = 0; count < ENTRY_LIMIT && stride <= STRIDE_LIMIT; count++) {
-		uint8_t entry[STRIDE_LIMIT] = {0};
+		uint8_t entry[STRIDE_LIMIT] = {};
 		uint64_t name_address;
 
 		if (process_read(source->process, address + count * stride, entry, stride))

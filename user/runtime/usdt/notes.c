@@ -41,7 +41,7 @@ static const struct probe *probe_named(const char *name)
 	for (size_t i = 0; i < COUNT_OF(probes); i++)
 		if (!strcmp(probes[i].name, name))
 			return &probes[i];
-	return NULL;
+	return nullptr;
 }
 
 /* The kernel refuses a probe on a long nop that it cannot rewrite, such as one across two pages. */

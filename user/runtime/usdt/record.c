@@ -5,7 +5,7 @@
 
 static void place_receive(struct names *names, uint64_t id, const void *data, size_t size)
 {
-	struct usdt_place sent = {0};
+	struct usdt_place sent = {};
 	const char *source;
 
 	memcpy(&sent, data, size < sizeof(sent) ? size : sizeof(sent));
@@ -16,7 +16,7 @@ static void place_receive(struct names *names, uint64_t id, const void *data, si
 	names_put_function(names, id,
 			   &(struct place){
 				   .function = sent.text,
-				   .source = *source ? source : NULL,
+				   .source = *source ? source : nullptr,
 				   .line = sent.line > 0 ? sent.line : 0,
 				   .column = sent.column > 0 ? sent.column : 0,
 			   });
@@ -29,8 +29,8 @@ static void deopt_receive(struct names *names, uint64_t id, const void *data, si
 		[JITSNOOP_PRIV_LAZY] = DEOPT_LAZY,
 		[JITSNOOP_PRIV_TIER_UP] = DEOPT_OSR,
 	};
-	struct place frames[JITSNOOP_MAX_FRAMES] = {0};
-	struct usdt_deopt sent = {0};
+	struct place frames[JITSNOOP_MAX_FRAMES] = {};
+	struct usdt_deopt sent = {};
 
 	memcpy(&sent, data, size < sizeof(sent) ? size : sizeof(sent));
 	sent.reason[JITSNOOP_MAX_NAME] = 0;

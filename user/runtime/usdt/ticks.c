@@ -15,7 +15,7 @@ struct reading {
 /* Both clocks at one moment: of several tries, the one that was least disturbed. */
 static struct reading read_both(void)
 {
-	struct reading best = {0};
+	struct reading best = {};
 	uint64_t shortest = UINT64_MAX;
 
 	for (int tries = 0; tries < READING_TRIES; tries++) {
@@ -39,7 +39,7 @@ uint64_t usdt_tick_scale(void)
 	while (!scale) {
 		struct reading first = read_both(), last;
 
-		nanosleep(&(struct timespec){.tv_nsec = BASELINE_NS}, NULL);
+		nanosleep(&(struct timespec){.tv_nsec = BASELINE_NS}, nullptr);
 		last = read_both();
 		if (last.ns - first.ns >= BASELINE_NS && last.ticks > first.ticks)
 			scale = ((last.ns - first.ns) << TICK_SCALE_BITS) /

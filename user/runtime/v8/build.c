@@ -25,7 +25,7 @@ int v8_decode(const struct v8_build *build, const char *prefix, size_t limit,
 {
 	const struct symbol *symbol = require(build, prefix);
 
-	*listing = (struct listing){0};
+	*listing = (struct listing){};
 	return symbol ? x86_decode(build->image, symbol, limit, listing) : -ENOENT;
 }
 

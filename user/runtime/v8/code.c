@@ -48,7 +48,7 @@ static const struct {
 static int derive_assembler(const struct v8_build *build, const char *function, enum origin object,
 			    __u16 *buffer)
 {
-	const struct fact *difference = NULL;
+	const struct fact *difference = nullptr;
 	struct facts facts;
 	int error = v8_trace(build, function, &facts);
 
@@ -125,7 +125,7 @@ static int study_maglev(struct v8_build *build)
 static int select_nodes(struct v8_build *build)
 {
 	static const char *const maglev = V8_MAGLEV_NAMESPACE;
-	struct symbols all = {0};
+	struct symbols all = {};
 	int error = symbols_select(&all, build->image, &maglev, 1);
 
 	ARRAY_FOR_EACH(symbol, &all.all)

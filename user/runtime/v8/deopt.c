@@ -33,7 +33,7 @@ static int study_deoptimizer(const struct v8_build *build, struct v8_deopt_layou
 		{&layout->kind, "a deopt's kind", V8_DEOPTIMIZER, FACT_STORE,
 		 .stored = ORIGIN_ARG4},
 	};
-	const struct fact *store = NULL;
+	const struct fact *store = nullptr;
 	struct facts facts;
 
 	if (v8_derive(build, rules, COUNT_OF(rules)))
@@ -158,7 +158,7 @@ static bool reads_mask_from_closure(const struct listing *listing)
 	bool reads;
 
 	flow_trace(listing, &facts);
-	load = flow_next(&facts, NULL, FACT_LOAD, ORIGIN_ARG2, 1);
+	load = flow_next(&facts, nullptr, FACT_LOAD, ORIGIN_ARG2, 1);
 	reads = load && load->size == sizeof(__u32) && !load->place.via && !load->place.offset;
 	ARRAY_FREE(&facts.all);
 	return reads;
@@ -289,9 +289,9 @@ static enum deopt_kind site_kind(const struct v8_build *build, const struct v8_d
 
 void v8_deopt_receive(struct v8_state *state, uint64_t id, const void *data, size_t size)
 {
-	struct place frames[V8_FRAME_LIMIT] = {0}, originals[V8_FRAME_LIMIT] = {0};
+	struct place frames[V8_FRAME_LIMIT] = {}, originals[V8_FRAME_LIMIT] = {};
 	struct names *names = state->scripts.subject->names;
-	struct v8_deopt_message site = {0};
+	struct v8_deopt_message site = {};
 	char reason[REASON_SIZE];
 
 	memcpy(&site, data, size < sizeof(site) ? size : sizeof(site));

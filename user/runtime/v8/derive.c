@@ -32,7 +32,7 @@ static bool fits(const struct field_rule *rule, const struct fact *fact)
 
 static int derive(const struct v8_build *build, const struct field_rule *rule)
 {
-	const struct fact *fact = NULL;
+	const struct fact *fact = nullptr;
 	struct facts facts;
 	int error = v8_trace(build, rule->function, &facts);
 
@@ -68,7 +68,7 @@ int v8_word_index(int64_t offset, const char *what, __u8 *index)
 const struct fact *v8_find_zone(const struct v8_build *build, const struct facts *facts,
 				enum origin base, const char *part, struct v8_outer_zone *zone)
 {
-	const struct fact *call = NULL;
+	const struct fact *call = nullptr;
 	char name[64];
 
 	while ((call = flow_next(facts, call, FACT_CALL, base, 0))) {
@@ -80,7 +80,7 @@ const struct fact *v8_find_zone(const struct v8_build *build, const struct facts
 		}
 	}
 	v8_cannot_tell("a compile's zone");
-	return NULL;
+	return nullptr;
 }
 
 bool v8_is_virtual_call(const cs_insn *instruction)

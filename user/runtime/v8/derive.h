@@ -34,7 +34,7 @@ int v8_word_index(int64_t offset, const char *what, __u8 *index);
 
 /*
  * The first call, in facts, that constructs a zone at an offset from `base`, with a name that
- * contains `part`. NULL if there is none.
+ * contains `part`. nullptr if there is none.
  */
 const struct fact *v8_find_zone(const struct v8_build *build, const struct facts *facts,
 				enum origin base, const char *part, struct v8_outer_zone *zone);

@@ -25,7 +25,7 @@ static __u64 v8_peek(const void *process, __u64 address, __u32 size)
 
 int v8_heap_study(struct v8_build *build)
 {
-	struct v8_heap_layout heap = {0};
+	struct v8_heap_layout heap = {};
 	__u16 word = 0, sfi_flags = 0, line_ends = 0, resource = 0, count_index = 0,
 	      fixed_fields = 0;
 	const struct v8_offset offsets[] = {
@@ -123,8 +123,8 @@ size_t v8_pieces_decode(const uint8_t *pieces, size_t size, uint16_t *units)
 
 char *v8_pieces_text(const uint8_t *pieces, size_t size, bool is_cut)
 {
-	uint16_t *units = must_resize(NULL, size + 1, sizeof(*units));
-	char *text = must_resize(NULL, size + sizeof(CUT_MARK), UTF8_BYTES_PER_UNIT);
+	uint16_t *units = must_resize(nullptr, size + 1, sizeof(*units));
+	char *text = must_resize(nullptr, size + sizeof(CUT_MARK), UTF8_BYTES_PER_UNIT);
 	char *end =
 		utf16_to_utf8(text, units, v8_pieces_decode(pieces, size, units), sizeof(*units));
 

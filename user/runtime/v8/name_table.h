@@ -11,7 +11,7 @@ struct name_table {
 	bool relative; /* it holds int32 offsets from its own start, not pointers */
 };
 
-/* Finds the array that a function such as GetBailoutReason() indexes. `function` may be NULL. */
+/* Finds the array that a function such as GetBailoutReason() indexes. `function` may be nullptr. */
 int name_table_find(struct name_table *table, struct image *image, const struct symbol *function);
 /* Where an entry points. The jump table of a switch has the same forms. */
 int name_table_entry(const struct name_table *table, uint64_t index, uint64_t *address);

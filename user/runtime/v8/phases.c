@@ -72,7 +72,7 @@ static const struct {
 	const char *function;
 	const char *containing; /* for the instances of a template */
 } maglev_passes[] = {
-	{"V8.Maglev.GraphBuilding", NULL, NULL},
+	{"V8.Maglev.GraphBuilding", nullptr, nullptr},
 	{"V8.Maglev.Inlining", V8_MAGLEV_NAMESPACE "13MaglevInliner3RunE", ""},
 	{"V8.Maglev.Truncation", GRAPH_PROCESSOR "19TruncationProcessorE", "12ProcessGraphE"},
 	{"V8.Maglev.LoopOptimizations", GRAPH_PROCESSOR "25LoopOptimizationProcessorE",

@@ -24,7 +24,7 @@
 struct script {
 	uint64_t id;
 	struct v8_script_message facts;
-	char *name; /* NULL if it has none */
+	char *name; /* nullptr if it has none */
 	struct outline outline;
 	struct source_map *map;
 	struct source_text copy; /* kept for the map's sake, if the target does not have the text */
@@ -54,38 +54,38 @@ static struct script *script_find(const struct v8_scripts *scripts, uint64_t id)
 	return script;
 }
 
-/* A file of the target's, or NULL. Free it. */
+/* A file of the target's, or nullptr. Free it. */
 static char *file_read(const struct process *process, const char *path, size_t limit, size_t *size)
 {
 	int fd = path && *path == '/' ? process_open_file(process, path) : -ENOENT;
 	struct stat status;
-	char *bytes = NULL;
+	char *bytes = nullptr;
 
 	if (fd < 0)
-		return NULL;
+		return nullptr;
 	if (!fstat(fd, &status) && (size_t)status.st_size <= limit) {
 		*size = status.st_size;
-		bytes = must_resize(NULL, *size + 1, 1);
+		bytes = must_resize(nullptr, *size + 1, 1);
 		if (read(fd, bytes, *size) != status.st_size) {
 			free(bytes);
-			bytes = NULL;
+			bytes = nullptr;
 		}
 	}
 	close(fd);
 	return bytes;
 }
 
-/* An ES module is named by a URL, which may have a query. NULL if there is no name. Free it. */
+/* An ES module is named by a URL, which may have a query. nullptr if there is no name. Free it. */
 static char *script_path(const struct script *script)
 {
 	char *url, *path;
 
 	if (!script->name || script->facts.is_eval)
-		return NULL;
+		return nullptr;
 	if (strncmp(script->name, "file:", 5) != 0)
 		return must_format("%s", script->name);
 	url = must_format("%.*s", (int)strcspn(script->name, "?#"), script->name);
-	path = url_resolve(NULL, url);
+	path = url_resolve(nullptr, url);
 	free(url);
 	return path;
 }
@@ -163,7 +163,7 @@ static struct source_map *map_load(struct v8_scripts *scripts, const struct scri
 	path = url_resolve(location, url);
 	json = file_read(scripts->subject->process, path, SOURCE_MAP_SIZE_LIMIT, &size);
 	scripts->map_bytes_read += size;
-	map = json ? source_map_parse(json, size, path) : NULL;
+	map = json ? source_map_parse(json, size, path) : nullptr;
 	free(json);
 	free(path);
 	free(location);
@@ -192,7 +192,7 @@ static int script_study(struct v8_scripts *scripts, struct script *script, struc
 {
 	size_t room = scripts->size < MEMORY_LIMIT ? MEMORY_LIMIT - scripts->size : 0;
 	struct outline *outline = &script->outline;
-	char *url = NULL, *map_url = NULL;
+	char *url = nullptr, *map_url = nullptr;
 	int error = source_text_outline(text, room / sizeof(uint32_t), outline);
 
 	if (!error && outline->url.count && outline->url.count <= URL_LIMIT &&
@@ -216,7 +216,7 @@ static int script_study(struct v8_scripts *scripts, struct script *script, struc
 		scripts->size += strlen(url);
 		script->facts.is_eval = false;
 	}
-	script->map = map_url ? map_load(scripts, script, map_url) : NULL;
+	script->map = map_url ? map_load(scripts, script, map_url) : nullptr;
 	free(map_url);
 	if (script->map)
 		scripts->size += source_map_size(script->map);
@@ -252,7 +252,7 @@ static char *script_name(const struct script *script, const uint8_t *pieces)
 {
 	char *name = script->facts.name_size
 			     ? v8_pieces_text(pieces, script->facts.name_size, script->facts.is_cut)
-			     : NULL;
+			     : nullptr;
 	char *described;
 
 	if (!script->facts.is_eval)
@@ -283,7 +283,7 @@ void v8_scripts_receive(struct v8_scripts *scripts, uint64_t id, const void *dat
 	HASH_ADD(hh, scripts->table, id, sizeof(id), script);
 	scripts->size += sizeof(*script) + facts.name_size;
 
-	text.copy = must_resize(NULL, size + 1, sizeof(*text.copy));
+	text.copy = must_resize(nullptr, size + 1, sizeof(*text.copy));
 	text.length = v8_pieces_decode(pieces + facts.name_size, size - facts.name_size, text.copy);
 	if (text.length == facts.length)
 		script_study(scripts, script, &text);
@@ -342,7 +342,7 @@ static int text_for_names(struct v8_scripts *scripts, struct script *script,
 	return text->copy ? 0 : -ENOENT;
 }
 
-/* The name before a minifier changed it, or NULL. Of `get x` and `a.b.x` it can mend the x. */
+/* The name before a minifier changed it, or nullptr. Of `get x` and `a.b.x` it can mend the x. */
 static char *original_name(struct v8_scripts *scripts, struct script *script, int32_t position,
 			   const char *name)
 {
@@ -355,22 +355,22 @@ static char *original_name(struct v8_scripts *scripts, struct script *script, in
 	while (last > name && last[-1] != '.' && last[-1] != ' ')
 		last--;
 	if (!*last || text_for_names(scripts, script, &text))
-		return NULL;
+		return nullptr;
 	found = source_text_find_name(&text, position, last);
 	if (found < 0)
-		return NULL;
+		return nullptr;
 	outline_locate(&script->outline, found, &line, &column);
 	if (!source_map_find(script->map, line, column, &origin) || !origin.name)
-		return NULL;
+		return nullptr;
 	return must_format("%.*s%.*s", (int)(last - name), name, V8_FUNCTION_NAME_LIMIT,
 			   origin.name);
 }
 
 void v8_function_receive(struct v8_scripts *scripts, uint64_t id, const void *data, size_t size)
 {
-	struct place place = {0}, original = {0};
+	struct place place = {}, original = {};
 	struct v8_function_message message;
-	char *name, *restored = NULL;
+	char *name, *restored = nullptr;
 	struct script *script;
 
 	if (size < sizeof(message))

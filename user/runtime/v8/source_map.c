@@ -120,7 +120,7 @@ static bool section_add(struct source_map *map, const json_t *json, const json_t
 			const char *location)
 {
 	struct section *section = ARRAY_ADD(&map->sections);
-	struct segment segment = {0};
+	struct segment segment = {};
 	size_t count = 0;
 	int found;
 
@@ -182,11 +182,11 @@ struct source_map *source_map_parse(char *json, size_t size, const char *locatio
 {
 	/* A byte order mark or a line that guards against inclusion may come first. */
 	char *start = memchr(json, '{', size);
-	json_t *root =
-		start ? json_loadb(start, json_slim(start, json + size - start), 0, NULL) : NULL;
+	json_t *root = start ? json_loadb(start, json_slim(start, json + size - start), 0, nullptr)
+			     : nullptr;
 	const json_t *sections = json_object_get(root, "sections"), *section;
 	struct source_map *map = must_alloc(sizeof(*map));
-	bool valid = sections || section_add(map, root, NULL, location);
+	bool valid = sections || section_add(map, root, nullptr, location);
 	size_t index;
 
 	json_array_foreach(sections, index, section)
@@ -196,7 +196,7 @@ struct source_map *source_map_parse(char *json, size_t size, const char *locatio
 	if (valid)
 		return map;
 	source_map_free(map);
-	return NULL;
+	return nullptr;
 }
 
 void source_map_free(struct source_map *map)

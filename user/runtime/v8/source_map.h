@@ -2,7 +2,6 @@
 #ifndef JITSNOOP_V8_SOURCE_MAP_H
 #define JITSNOOP_V8_SOURCE_MAP_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,12 +14,12 @@ struct source_origin {
 	const char *source;
 	uint32_t line;
 	uint32_t column;
-	const char *name; /* of the identifier that starts at that very place, or NULL */
+	const char *name; /* of the identifier that starts at that very place, or nullptr */
 };
 
 /*
- * NULL if it is no valid map. It overwrites `json`. Relative sources are taken to lie beside the
- * file `location`, which may be NULL.
+ * nullptr if it is no valid map. It overwrites `json`. Relative sources are taken to lie beside the
+ * file `location`, which may be nullptr.
  */
 struct source_map *source_map_parse(char *json, size_t size, const char *location);
 void source_map_free(struct source_map *map);

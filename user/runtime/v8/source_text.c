@@ -18,7 +18,7 @@
 /* A malformed byte counts as one replacement. Where Node's count differs, so do the lengths. */
 void source_text_from_utf8(struct source_text *text, const char *bytes, size_t size)
 {
-	uint16_t *units = must_resize(NULL, size + 1, sizeof(*units));
+	uint16_t *units = must_resize(nullptr, size + 1, sizeof(*units));
 	uint32_t count = 0;
 
 	for (size_t at = 0; at < size;) {
@@ -78,7 +78,7 @@ static int read_narrowed(const struct source_text *text, struct text_span span, 
 
 char *source_text_word(const struct source_text *text, struct text_span span)
 {
-	char *word = must_resize(NULL, span.count + 1UL, UTF8_BYTES_PER_UNIT), *end = word;
+	char *word = must_resize(nullptr, span.count + 1UL, UTF8_BYTES_PER_UNIT), *end = word;
 	uint16_t units[CHUNK];
 	size_t blanks;
 
@@ -88,7 +88,7 @@ char *source_text_word(const struct source_text *text, struct text_span span)
 
 		if (read_span(text, part, units)) {
 			free(word);
-			return NULL;
+			return nullptr;
 		}
 		end = utf16_to_utf8(end, units, part.count, text->width);
 		span = (struct text_span){span.from + part.count, span.count - part.count};
@@ -106,13 +106,13 @@ static struct text_span *comment_open(struct outline *outline, const char *at, u
 	struct text_span *value;
 
 	if (at[1] != '/' || (at[2] != '#' && at[2] != '@'))
-		return NULL;
+		return nullptr;
 	if (!strncmp(at + 3, url, strlen(url)))
 		value = &outline->url;
 	else if (!strncmp(at + 3, map_url, strlen(map_url)))
 		value = &outline->map_url;
 	else
-		return NULL;
+		return nullptr;
 	*value = (struct text_span){position + 3 + strlen(value == &outline->url ? url : map_url),
 				    0};
 	return value;
@@ -130,7 +130,7 @@ static struct text_span *scan_chunk(struct outline *outline, const char *bytes,
 		/* A quote shows that the comment was only the text of a string. */
 		if (value && ends_line)
 			value->count = position - value->from;
-		value = bytes[i] == '/' ? comment_open(outline, bytes + i, position) : NULL;
+		value = bytes[i] == '/' ? comment_open(outline, bytes + i, position) : nullptr;
 		if (ends_line && (bytes[i] == '\n' || bytes[i + 1] != '\n'))
 			*ARRAY_ADD(&outline->line_starts) = position + 1;
 	}
@@ -140,10 +140,10 @@ static struct text_span *scan_chunk(struct outline *outline, const char *bytes,
 int source_text_outline(const struct source_text *text, size_t line_limit, struct outline *outline)
 {
 	char bytes[2 * (CHUNK + LOOKAHEAD)];
-	struct text_span *value = NULL;
+	struct text_span *value = nullptr;
 	int error = 0;
 
-	*outline = (struct outline){0};
+	*outline = (struct outline){};
 	*ARRAY_ADD(&outline->line_starts) = 0;
 	for (uint64_t from = 0; from < text->length && !error; from += CHUNK) {
 		uint32_t left = text->length - from;

@@ -29,7 +29,7 @@ struct outline {
 
 /* Makes a copy of the bytes of a file, as Node would read them. */
 void source_text_from_utf8(struct source_text *text, const char *bytes, size_t size);
-/* The span in UTF-8, without blanks around it. NULL if it cannot be read. Free it. */
+/* The span in UTF-8, without blanks around it. nullptr if it cannot be read. Free it. */
 char *source_text_word(const struct source_text *text, struct text_span span);
 
 /* Fails past `line_limit` lines. */

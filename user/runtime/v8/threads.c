@@ -18,16 +18,16 @@ static bool blocks_sigusr1(const struct process *process, pid_t tid)
 	bool blocks;
 
 	snprintf(path, sizeof(path), "task/%d/status", tid);
-	status = process_slurp(process, path, NULL);
-	mask = status ? line_value(status, "SigBlk:") : NULL;
-	blocks = mask && strtoull(mask, NULL, 16) & 1ULL << (SIGUSR1 - 1);
+	status = process_slurp(process, path, nullptr);
+	mask = status ? line_value(status, "SigBlk:") : nullptr;
+	blocks = mask && strtoull(mask, nullptr, 16) & 1ULL << (SIGUSR1 - 1);
 	free(status);
 	return blocks;
 }
 
 void v8_pool_find(struct pids *pool, const struct process *process)
 {
-	struct pids threads = {0};
+	struct pids threads = {};
 
 	if (pool->all.count || blocks_sigusr1(process, process->pid))
 		return;

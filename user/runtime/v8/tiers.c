@@ -130,7 +130,7 @@ static int study_maglev(struct v8_build *build)
 /* The constructor makes the job's zone, and next its ZoneStats. */
 static int derive_turbofan_zones(const struct v8_build *build, struct v8_job_layout *job)
 {
-	const struct fact *call = NULL;
+	const struct fact *call = nullptr;
 	struct facts facts;
 
 	if (!v8_trace(build, TURBOFAN_JOB "C", &facts))
@@ -231,7 +231,7 @@ static const struct {
 
 const char *v8_tier_name(uint64_t tier)
 {
-	return tier < COUNT_OF(tiers) ? tiers[tier].name : NULL;
+	return tier < COUNT_OF(tiers) ? tiers[tier].name : nullptr;
 }
 
 int v8_tiers_study(struct v8_build *build)

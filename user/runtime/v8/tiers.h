@@ -32,7 +32,7 @@
 /* A tier that cannot be read is left out, with the reason. It fails if none can be. */
 int v8_tiers_study(struct v8_build *build);
 
-/* NULL if the id is no tier. */
+/* nullptr if the id is no tier. */
 const char *v8_tier_name(uint64_t tier);
 
 #endif

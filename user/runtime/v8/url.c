@@ -20,7 +20,7 @@ int base64_digit(char letter)
 
 bool data_url_decode(char *url, size_t *size)
 {
-	char *comma = strncasecmp(url, "data:", 5) ? NULL : strchr(url, ',');
+	char *comma = strncasecmp(url, "data:", 5) ? nullptr : strchr(url, ',');
 	uint32_t bits = 0, bit_count = 0;
 
 	if (!comma)
@@ -80,14 +80,14 @@ static bool has_scheme(const char *url)
 
 char *url_resolve(const char *location, const char *url)
 {
-	const char *slash = location ? strrchr(location, '/') : NULL;
+	const char *slash = location ? strrchr(location, '/') : nullptr;
 	char *decoded, *path;
 
 	if (!strncmp(url, "file:///", 8))
 		url += 7;
 	else if (has_scheme(url))
 		return must_format("%s", url);
-	decoded = evhttp_uridecode(url, 0, NULL);
+	decoded = evhttp_uridecode(url, 0, nullptr);
 	path = must_format("%.*s%s", slash && *url != '/' ? (int)(slash + 1 - location) : 0,
 			   slash ? location : "", decoded ? decoded : url);
 	free(decoded);

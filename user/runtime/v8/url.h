@@ -2,7 +2,6 @@
 #ifndef JITSNOOP_V8_URL_H
 #define JITSNOOP_V8_URL_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* 0 to 63, or -1. */

@@ -184,7 +184,7 @@ static void receive(struct subject *subject, unsigned int kind, uint64_t id, con
 static void resolve(struct subject *subject, enum name_kind kind, uint64_t id)
 {
 	const struct v8_build *build = ((const struct v8_state *)subject->state)->build;
-	const char *text = NULL;
+	const char *text = nullptr;
 	char name[128];
 
 	if (kind == NAME_TIER)

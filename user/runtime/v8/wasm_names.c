@@ -140,7 +140,7 @@ static void module_clear(struct wasm_module *module)
 	free(module->label);
 	free(module->section);
 	ARRAY_FREE(&module->functions);
-	*module = (struct wasm_module){0};
+	*module = (struct wasm_module){};
 }
 
 static void module_read(struct wasm_module *module, const struct process *process)
@@ -182,7 +182,7 @@ static bool is_meant(const struct wasm_module *module, const struct process *pro
 			 module->checksum));
 }
 
-/* NULL if its bytes are gone. */
+/* nullptr if its bytes are gone. */
 static const struct wasm_module *find_module(struct wasm_modules *modules,
 					     const struct process *process,
 					     const struct v8_wasm_message *message)
@@ -196,7 +196,7 @@ static const struct wasm_module *find_module(struct wasm_modules *modules,
 		}
 	}
 	if (!is_in_place(process, message))
-		return NULL;
+		return nullptr;
 
 	module = &modules->kept[modules->next++ % WASM_MODULES_KEPT];
 	module_clear(module);
@@ -206,7 +206,7 @@ static const struct wasm_module *find_module(struct wasm_modules *modules,
 	if (is_in_place(process, message))
 		return module;
 	module_clear(module);
-	return NULL;
+	return nullptr;
 }
 
 static int compare_index(const void *index, const void *name)
@@ -220,8 +220,8 @@ void wasm_name_function(struct wasm_modules *modules, struct subject *subject, u
 			const struct v8_wasm_message *message)
 {
 	const struct wasm_module *module =
-		message->module ? find_module(modules, subject->process, message) : NULL;
-	const struct wasm_name *known = NULL;
+		message->module ? find_module(modules, subject->process, message) : nullptr;
+	const struct wasm_name *known = nullptr;
 	char name[NAME_LIMIT + sizeof("...")];
 
 	if (module && module->functions.count)
@@ -234,7 +234,7 @@ void wasm_name_function(struct wasm_modules *modules, struct subject *subject, u
 		snprintf(name, sizeof(name), "wasm-function[%u]", message->index);
 	names_put_function(
 		subject->names, id,
-		&(struct place){.function = name, .source = module ? module->label : NULL});
+		&(struct place){.function = name, .source = module ? module->label : nullptr});
 }
 
 void wasm_modules_free(struct wasm_modules *modules)

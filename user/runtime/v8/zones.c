@@ -15,7 +15,7 @@
 static int other_field(const struct facts *facts, unsigned int loads, __u8 one, __u8 two,
 		       __u8 *index)
 {
-	const struct fact *load = NULL;
+	const struct fact *load = nullptr;
 
 	do
 		load = flow_next(facts, load, FACT_LOAD, ORIGIN_ARG1, loads);
@@ -38,8 +38,8 @@ static int derive_counter(const struct v8_build *build, const struct v8_zone_lay
 /* For each zone in a vector, the sum adds allocated + position - segment - header. */
 static int derive_sum(const struct facts *facts, struct v8_zone_layout *layout)
 {
-	const struct fact *element = flow_next(facts, NULL, FACT_LOAD, ORIGIN_ARG1, 1);
-	const struct fact *used = flow_next(facts, NULL, FACT_SUBTRACT, ORIGIN_ARG1, 3);
+	const struct fact *element = flow_next(facts, nullptr, FACT_LOAD, ORIGIN_ARG1, 1);
+	const struct fact *used = flow_next(facts, nullptr, FACT_SUBTRACT, ORIGIN_ARG1, 3);
 
 	while (used && !value_is(used->value, ORIGIN_ARG1, 3))
 		used = flow_next(facts, used, FACT_SUBTRACT, ORIGIN_ARG1, 3);

@@ -86,13 +86,13 @@ static size_t pane_height(const struct live *live, const struct listing *listing
 	return pane < SHORTEST_PANE ? 0 : MIN(pane, TALLEST_PANE);
 }
 
-/* The first reason for which a target lacks the sheet's signal, or NULL. */
+/* The first reason for which a target lacks the sheet's signal, or nullptr. */
 static const char *why_unavailable(const struct listing *listing)
 {
 	ARRAY_FOR_EACH(target, &listing->scope->targets)
 		if ((*target)->signals[listing->sheet->signal])
 			return (*target)->signals[listing->sheet->signal];
-	return NULL;
+	return nullptr;
 }
 
 /* The line under the table. */

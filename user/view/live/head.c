@@ -108,7 +108,7 @@ static void draw_rates(const struct live *live, struct page *page)
 
 static void draw_longest_compile(const struct scope *totals, struct page *page)
 {
-	const struct in_flight_row *longest = NULL;
+	const struct in_flight_row *longest = nullptr;
 
 	ARRAY_FOR_EACH(target, &totals->targets)
 		ARRAY_FOR_EACH(row, &(*target)->in_flight)

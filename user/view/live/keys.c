@@ -8,7 +8,7 @@
 
 #define ESCAPE 27
 #define DELETE 127
-#define CONTROL(letter) ((letter)&0x1f)
+#define CONTROL(letter) ((letter) & 0x1f)
 #define FAR_AWAY (1L << 40)
 #define HELP_INDENT 18
 

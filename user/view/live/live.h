@@ -30,7 +30,7 @@ struct live {
 	/* The caller sets these, and leaves them as they are while `paused`. */
 	const struct snapshot *totals;
 	const struct snapshot *interval;
-	const char *log; /* where a launched command's output goes, or NULL */
+	const char *log; /* where a launched command's output goes, or nullptr */
 
 	struct screen screens[SCREEN_COUNT];
 	int current;

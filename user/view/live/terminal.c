@@ -38,7 +38,7 @@ static FILE *open_keyboard(void)
 	int fd = isatty(STDIN_FILENO) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 				      : open("/dev/tty", O_RDONLY | O_CLOEXEC);
 
-	return fd < 0 ? NULL : fdopen(fd, "r");
+	return fd < 0 ? nullptr : fdopen(fd, "r");
 }
 
 bool terminal_is_usable(void)
@@ -47,7 +47,7 @@ bool terminal_is_usable(void)
 	bool usable;
 	int error;
 
-	if (!isatty(STDOUT_FILENO) || setupterm(NULL, STDOUT_FILENO, &error) != OK)
+	if (!isatty(STDOUT_FILENO) || setupterm(nullptr, STDOUT_FILENO, &error) != OK)
 		return false;
 	keyboard = open_keyboard();
 	usable = keyboard && cursor_address;
@@ -116,12 +116,12 @@ static void prepare_for_crashes(void)
 	for (size_t i = 0; i < COUNT_OF(sequences); i++)
 		if (sequences[i])
 			tputs(sequences[i], 1, add_to_farewell);
-	sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof(stack)}, NULL);
+	sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof(stack)}, nullptr);
 	for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
 		struct sigaction before;
 
-		if (!sigaction(fatal_signals[i], NULL, &before) && before.sa_handler == SIG_DFL)
-			sigaction(fatal_signals[i], &action, NULL);
+		if (!sigaction(fatal_signals[i], nullptr, &before) && before.sa_handler == SIG_DFL)
+			sigaction(fatal_signals[i], &action, nullptr);
 	}
 	atexit(terminal_close);
 }
@@ -152,7 +152,7 @@ int terminal_open(void)
 {
 	terminal.keyboard = open_keyboard();
 	if (terminal.keyboard && !tcgetattr(STDOUT_FILENO, &terminal.modes))
-		terminal.screen = newterm(NULL, stdout, terminal.keyboard);
+		terminal.screen = newterm(nullptr, stdout, terminal.keyboard);
 	if (!terminal.screen)
 		return fail(-ENOTTY, "cannot draw on this terminal; try `jitsnoop stat -i 1`");
 	prepare_for_crashes();

@@ -19,7 +19,7 @@ static const struct sheet_column code_columns[] = {
 	{"MEAN", UNIT_BYTES, CODE(mean_bytes), 1, 0, "BYTES over COUNT"},
 	{"TIER", UNIT_TEXT, CODE(tier), 0, 13, "the compiler"},
 	{"TAG", UNIT_TEXT, CODE(tag), 0, 20, "the kind of instruction, or the compiler's own tag"},
-	{0},
+	{},
 };
 
 static int by_tier(const void *left, const void *right)
@@ -43,7 +43,7 @@ static size_t list_tier_code(struct listing *listing, struct code *rows, size_t 
 		row->mean_bytes = figure_or_zero(row->count)
 					  ? (row->bytes.part + row->count / 2) / row->count
 					  : UNMEASURED;
-		listing_add(listing, NULL, row, hash_text(hash_text(0, row->tier), row->tag),
+		listing_add(listing, nullptr, row, hash_text(hash_text(0, row->tier), row->tag),
 			    row->bytes.part);
 	}
 	return count;
@@ -51,7 +51,7 @@ static size_t list_tier_code(struct listing *listing, struct code *rows, size_t 
 
 static void list_code_of(struct listing *listing, const struct target *target)
 {
-	ARRAY(struct code) rows = {0};
+	ARRAY(struct code) rows = {};
 
 	ARRAY_FOR_EACH(row, &target->code)
 		*ARRAY_ADD(&rows) =

@@ -67,7 +67,7 @@ static const struct sheet_column deopt_columns[] = {
 	{"LOCATION", UNIT_LOCATION, SITE(at), 0, 14, location},
 	{"INLINED INTO", UNIT_PLACE, SITE(outermost), 2, 12, "the function whose code was left"},
 	{"GENERATED", UNIT_GENERATED, SITE(at), 10, 30, generated},
-	{0},
+	{},
 };
 
 static const struct deopt_row *deopt_of(const struct entry *entry)
@@ -100,8 +100,8 @@ static void add_site(struct listing *listing, const struct target *target,
 		.kind = deopt_kind_names[deopt->kind],
 		.reason = deopt->reason,
 		.action = deopt->action,
-		.at = depth ? deopt->frames.items[0] : NULL,
-		.outermost = depth > 1 ? deopt->frames.items[depth - 1] : NULL,
+		.at = depth ? deopt->frames.items[0] : nullptr,
+		.outermost = depth > 1 ? deopt->frames.items[depth - 1] : nullptr,
 		.count = deopt->count,
 	};
 
@@ -163,7 +163,7 @@ static const struct sheet_column function_columns[] = {
 	 "the phase to blame for MAX"},
 	{"LARGEST IN", UNIT_TEXT, FUNCTION_ROW(peak_phase), DETAIL_ONLY, 0,
 	 "the phase to blame for PEAK"},
-	{0},
+	{},
 };
 
 static void list_functions_of(struct listing *listing, const struct target *target)
@@ -243,7 +243,7 @@ static const struct sheet_column in_flight_columns[] = {
 	{"FUNCTION", UNIT_FUNCTION, FLIGHT(row.at), 0, 16, "its name"},
 	{"LOCATION", UNIT_LOCATION, FLIGHT(row.at), 0, 16, location},
 	{"GENERATED", UNIT_GENERATED, FLIGHT(row.at), 10, 30, generated},
-	{0},
+	{},
 };
 
 static void list_in_flight(struct listing *listing)
@@ -275,7 +275,7 @@ static const struct sheet_column finding_columns[] = {
 	{"PID", UNIT_PID, 0, 1, 0, "the process"},
 	{"KIND", UNIT_TEXT, FINDING(kind), 0, 16, "the gravest come first"},
 	{"MESSAGE", UNIT_TEXT, FINDING(message), 0, 20, "what was seen, and what to try"},
-	{0},
+	{},
 };
 
 static void list_findings(struct listing *listing)

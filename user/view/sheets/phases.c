@@ -43,7 +43,7 @@ static const struct sheet_column tier_columns[] = {
 	{"ALLOC", UNIT_BYTES, NODE(alloc_bytes), 1, 0, "bytes that the compiler allocated"},
 	{"PEAK", UNIT_BYTES, NODE(peak_bytes), 6, 0, "the most that one compile held"},
 	{"CODE", UNIT_BYTES, NODE(code_bytes), 4, 0, "bytes of code emitted"},
-	{0},
+	{},
 };
 
 static const struct sheet_column phase_columns[] = {
@@ -67,7 +67,7 @@ static const struct sheet_column phase_columns[] = {
 	{"FAILED", UNIT_COUNT, NODE(failed), DETAIL_ONLY, 0, "compiles that were given up"},
 	{"WAIT", UNIT_NS, NODE(wait_ns), DETAIL_ONLY, 0, "time in a queue"},
 	{"CODE", UNIT_BYTES, NODE(code_bytes), DETAIL_ONLY, 0, "bytes of code emitted"},
-	{0},
+	{},
 };
 
 /* An interval's maximum is known only to its bucket. */
@@ -230,16 +230,16 @@ static size_t family_start(const struct forest *forest, const char *tier, const 
 	return low;
 }
 
-/* NULL if the phase at this index is of another family. */
+/* nullptr if the phase at this index is of another family. */
 static struct node *member(const struct forest *forest, size_t index, const char *tier,
 			   const char *parent)
 {
 	struct node *node;
 
 	if (index >= forest->phases.count)
-		return NULL;
+		return nullptr;
 	node = node_of(&forest->phases.items[index]);
-	return compare_family(node->phase, tier, parent) ? NULL : node;
+	return compare_family(node->phase, tier, parent) ? nullptr : node;
 }
 
 static bool is_tiny(const struct forest *forest, const struct node *node)
@@ -325,11 +325,11 @@ static void add_rest(struct forest *forest, struct node node, int kind, char *la
 static void list_tree(struct forest *forest, const struct entry *top)
 {
 	const struct tier_row *tier = node_of(top)->tier;
-	size_t first = family_start(forest, tier->tier, NULL), index;
+	size_t first = family_start(forest, tier->tier, nullptr), index;
 	uint64_t phases_ns = 0, whole_ns;
 	struct node *node;
 
-	for (index = first; (node = member(forest, index, tier->tier, NULL)); index++)
+	for (index = first; (node = member(forest, index, tier->tier, nullptr)); index++)
 		phases_ns += node->phase->time_ns.sum;
 	/* The phases of a compile in flight count before the compile does. */
 	whole_ns = MAX(tier->time_ns.sum, phases_ns);
@@ -337,7 +337,7 @@ static void list_tree(struct forest *forest, const struct entry *top)
 
 	forest->whole = *node_of(top);
 	forest->whole.time.whole = whole_ns;
-	forest->folded = empty_node(NULL, whole_ns);
+	forest->folded = empty_node(nullptr, whole_ns);
 	forest->folded_count = 0;
 	/* Those without a parent come first. Any that are then left have a parent in flight. */
 	for (index = first; index < forest->phases.count; index++) {
@@ -352,7 +352,7 @@ static void list_tree(struct forest *forest, const struct entry *top)
 			 must_format("  (%zu phase%s under 1%%)", forest->folded_count,
 				     plural(forest->folded_count)));
 	if (phases_ns && whole_ns - phases_ns > whole_ns / TINY) {
-		struct node outside = empty_node(NULL, whole_ns);
+		struct node outside = empty_node(nullptr, whole_ns);
 
 		outside.time.part = whole_ns - phases_ns;
 		add_rest(forest, outside, 2, must_format("  (in no phase)"));
@@ -373,11 +373,11 @@ static struct entry tier_entry(struct listing *listing, const struct target *tar
 
 static void list_forest(struct listing *listing, const struct target *target)
 {
-	ARRAY(struct entry) tiers = {0};
+	ARRAY(struct entry) tiers = {};
 	const struct row_table *table = &target_tables[ROWS_TIERS];
 	struct row_index known;
 	struct forest forest;
-	const char *last = NULL;
+	const char *last = nullptr;
 
 	row_index_build(&known, table, rows_of(target, table));
 	forest_init(&forest, listing, target);

@@ -36,7 +36,7 @@ static const struct sheet_column process_columns[] = {
 	{"CONTAINER", UNIT_TEXT, PROCESS(container), 4, 12, "the container's id"},
 	{"IN FLIGHT", UNIT_COUNT, PROCESS(in_flight), DETAIL_ONLY, 0, "compiles under way"},
 	{"WATCHED", UNIT_NS, PROCESS(watched_ns), DETAIL_ONLY, 0, "time that the figures cover"},
-	{0},
+	{},
 };
 
 static struct process_row process_of(const struct target *target)

@@ -31,7 +31,7 @@ static uint64_t middle(struct period slice)
  */
 void phases_nest(struct phase_slice *phases, size_t count, struct period bounds)
 {
-	ARRAY(struct period) outermost = {0};
+	ARRAY(struct period) outermost = {};
 	struct period ends = bounds;
 
 	for (size_t i = 0; i < count; i++) {

@@ -3,7 +3,6 @@
 #define JITSNOOP_NESTING_H
 
 #include <jansson.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #define TRACK_MEMORY 64

@@ -97,12 +97,12 @@ static void set(json_t *object, const char *key, json_t *value)
 
 static json_t *text_value(const char *text)
 {
-	return text ? json_string(text) : NULL;
+	return text ? json_string(text) : nullptr;
 }
 
 static json_t *figure_value(uint64_t figure)
 {
-	return figure == UNMEASURED ? NULL : json_integer((json_int_t)MIN(figure, INT64_MAX));
+	return figure == UNMEASURED ? nullptr : json_integer((json_int_t)MIN(figure, INT64_MAX));
 }
 
 /* Takes `name` and `args` over. */
@@ -244,7 +244,7 @@ static bool has_room(const struct track *track, const struct compile *compile, s
 	return true;
 }
 
-/* Nests the phases inside `time`, and finds a lane for them all. NULL if none has room. */
+/* Nests the phases inside `time`, and finds a lane for them all. nullptr if none has room. */
 static struct thread *take_lane(struct trace *trace, struct compile *compile,
 				const struct event *event, struct period time)
 {
@@ -258,7 +258,7 @@ static struct thread *take_lane(struct trace *trace, struct compile *compile,
 		}
 	}
 	trace->counts.dropped += compile->phases.count;
-	return NULL;
+	return nullptr;
 }
 
 /* For phases whose stretch of work has not ended, or was lost. */
@@ -373,19 +373,19 @@ static json_t *work_record(const struct compile *compile, const struct event *ev
 	set(args, "alloc_bytes", figure_value(event->alloc_bytes));
 	set(args, "code_bytes", figure_value(event->code_bytes));
 	set(args, "bailout", text_value(event->bailout));
-	set(args, "osr", event->osr ? json_true() : NULL);
-	set(args, "unfinished", event->unfinished ? json_true() : NULL);
+	set(args, "osr", event->osr ? json_true() : nullptr);
+	set(args, "unfinished", event->unfinished ? json_true() : nullptr);
 	return new_slice("compile", name, on, time, args);
 }
 
 /* Arrows lead from each stretch of a compile to the next. */
 static void join_stretches(struct trace *trace, struct compile *compile, json_t *record, bool last)
 {
-	set(record, "flow_in", compile->flow ? json_true() : NULL);
-	set(record, "flow_out", last ? NULL : json_true());
+	set(record, "flow_in", compile->flow ? json_true() : nullptr);
+	set(record, "flow_out", last ? nullptr : json_true());
 	if (!compile->flow && !last)
 		compile->flow = ++trace->flows;
-	set(record, "bind_id", compile->flow ? figure_value(compile->flow) : NULL);
+	set(record, "bind_id", compile->flow ? figure_value(compile->flow) : nullptr);
 }
 
 static void remember_work(struct compile *compile, struct period time, int tid)
@@ -484,7 +484,7 @@ struct trace_counts trace_finish(struct trace *trace, const struct snapshot *tot
 
 	forget_compiles(trace);
 	set(lost, "trace_overlap",
-	    trace->counts.dropped ? figure_value(trace->counts.dropped) : NULL);
+	    trace->counts.dropped ? figure_value(trace->counts.dropped) : nullptr);
 	ARRAY_FOR_EACH(loss, &totals->lost) {
 		set(lost, loss->cause, figure_value(loss->count));
 		if (!strcmp(loss->cause, "trace_events"))
@@ -493,7 +493,7 @@ struct trace_counts trace_finish(struct trace *trace, const struct snapshot *tot
 	if (json_object_size(lost))
 		write_instant(trace,
 			      new_record("i", json_string("jitsnoop lost events"),
-					 (struct thread_key){0}, trace->last_ns, json_incref(lost)),
+					 (struct thread_key){}, trace->last_ns, json_incref(lost)),
 			      "lost", "g");
 	fprintf(trace->out, "%s\n],\"metadata\":{\"lost\":", trace->has_events ? "" : FILE_START);
 	json_dumpf(lost, trace->out, JSON_FLAGS);
