@@ -14,7 +14,7 @@ from java import javac
 from toy import TOY, Waiting
 
 PROGRAMS = WORKLOADS / "findings"
-NODES = each(["node-debian", "node-24"])
+NODES = each(["node-debian", "node-26"])
 OPTIMISE_WASM = ["--no-liftoff", "--no-wasm-lazy-compilation"]
 
 
@@ -110,7 +110,7 @@ def test_queue_backlog():
 
 @pytest.mark.full
 def test_not_warming_up():
-    stat = record([runtime("node-24"), PROGRAMS / "churn.js", 33])
+    stat = record([runtime("node-26"), PROGRAMS / "churn.js", 33])
     assert "has not fallen" in finding(stat, "not-warming-up")["message"]
 
 
@@ -160,7 +160,7 @@ def helper_ticks(pid):
 
 @pytest.mark.full
 def test_a_server_under_steady_load_raises_nothing_and_is_cleared():
-    with Process(runtime("node-24"), PROGRAMS / "server.js") as server, \
+    with Process(runtime("node-26"), PROGRAMS / "server.js") as server, \
             Stat("-p", server.pid) as warming:
         server.wait_for("answered", 6)
         warming.finish()
@@ -174,7 +174,7 @@ def test_a_server_under_steady_load_raises_nothing_and_is_cleared():
 @pytest.mark.full
 def test_tsc_raises_nothing(tmp_path):
     (tmp_path / "a.ts").write_text("export const sizes = [document].map(d => d.title.length);\n")
-    stat = record([runtime("node-24"), subject("typescript") / "bin" / "tsc", "--noEmit", "a.ts"],
+    stat = record([runtime("node-26"), subject("typescript") / "bin" / "tsc", "--noEmit", "a.ts"],
                   cwd=tmp_path)
     assert sum(site["count"] for site in stat.target["deopts"]) > 50
     assert not kinds(stat)

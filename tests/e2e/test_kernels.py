@@ -10,7 +10,7 @@ pytestmark = pytest.mark.full
 
 # For each stock runtime: a small program, its optimising tier, and a function that it deoptimises.
 PROGRAMS = {
-    "v8": (lambda: [runtime("node-24"), "--allow-natives-syntax", WORKLOADS / "deopt_once.js"],
+    "v8": (lambda: [runtime("node-26"), "--allow-natives-syntax", WORKLOADS / "deopt_once.js"],
            "turbofan", "add"),
     "dart": (lambda: [dart.dartvm("dart-3.12"), dart.kernel("dart-3.12")], "optimized", "outer"),
     "hotspot": (lambda: java("jdk-21", "-Xbatch", "Traps"), "c2", "Traps::outer"),

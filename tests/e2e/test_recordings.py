@@ -224,7 +224,7 @@ def test_the_gate_catches_slower_phases_and_new_deopts(tmp_path):
 def test_the_gate_passes_a_repeated_run_of_tsc_and_fails_one_without_maglev(tmp_path):
     (tmp_path / "a.ts").write_text("export const title = document.title;\n")
     old, again, changed = (
-        record([runtime("node-24"), *flags, subject("typescript") / "bin" / "tsc", "--noEmit",
+        record([runtime("node-26"), *flags, subject("typescript") / "bin" / "tsc", "--noEmit",
                 "a.ts"], cwd=tmp_path).recording for flags in ([], [], ["--no-maglev"]))
     assert "over the limit" not in diff(tmp_path, old, again, "--fail-over", "10").stdout
     assert re.search(r"turbofan +compiles .*over the limit",

@@ -194,7 +194,7 @@ def test_a_commands_output_goes_to_the_log_that_the_screen_names(terminal, tmp_p
     assert f"The command's output is in {log}" in terminal.expect_restored(3)
 
 
-@pytest.mark.parametrize("name", each(["node-debian", "node-24"]))
+@pytest.mark.parametrize("name", each(["node-debian", "node-26"]))
 def test_on_node(terminal, name):
     terminal.start("--", runtime(name), WORKLOADS / "views" / "orders.js", "600")
     terminal.expect(r"^    V8\.TF\w+ +\d+ ")

@@ -112,7 +112,7 @@ def test_a_full_disk_ends_the_run_with_an_error():
     assert "cannot write /dev/full: No space left on device" in process.stderr
 
 
-@pytest.mark.parametrize("name", each(["node-debian", "node-24"]))
+@pytest.mark.parametrize("name", each(["node-debian", "node-26"]))
 def test_on_node_each_phase_is_inside_its_compile(tmp_path, name):
     timeline, _ = trace(tmp_path, runtime(name), WORKLOADS / "v8" / "transpile.js",
                         subject("typescript-debian"), "3000")
@@ -128,7 +128,7 @@ def test_on_node_each_phase_is_inside_its_compile(tmp_path, name):
 def test_perfetto_takes_every_event(tmp_path):
     """The Dart SDK has a copy of Perfetto, for its DevTools."""
     [engine] = subject("dart-3.12").rglob("trace_processor.wasm")
-    timeline, _ = trace(tmp_path, runtime("node-24"), WORKLOADS / "views" / "orders.js", "0.5")
+    timeline, _ = trace(tmp_path, runtime("node-26"), WORKLOADS / "views" / "orders.js", "0.5")
     nested = [event for event in timeline.of("phase") if len(event["around"]) == 2]
     assert nested and timeline.of("deopt")
     expected = {
@@ -140,6 +140,6 @@ def test_perfetto_takes_every_event(tmp_path):
         "select count(*) from thread_track": len({event["tid"] for event in timeline.events}),
     } | {f"select count(*) from slice where category = '{category}'": len(timeline.of(category))
          for category in ("compile", "phase", "deopt")}
-    answers = run(runtime("node-24"), WORKLOADS / "views" / "perfetto.js", engine.parent,
+    answers = run(runtime("node-26"), WORKLOADS / "views" / "perfetto.js", engine.parent,
                   tmp_path / "trace.json", *expected).stdout.splitlines()
     assert dict(zip(expected, answers)) == {query: str(each) for query, each in expected.items()}

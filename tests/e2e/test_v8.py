@@ -101,7 +101,7 @@ def test_outcomes_and_kinds_of_code(node):
         assert kinds["maglev", "Int32AddWithOverflow"] > 0
 
 
-@pytest.mark.parametrize("node", each(["node-debian", "node-24"]))
+@pytest.mark.parametrize("node", each(["node-debian", "node-26"]))
 def test_a_wait_in_the_queue_is_no_work_while_the_thread_compiles_a_wrapper(node):
     stat = record([runtime(node), "--allow-natives-syntax", "--trace-opt",
                    "--concurrent-recompilation-delay=1000", PROGRAMS / "queued.js"])
@@ -124,7 +124,7 @@ def test_kinds_of_code_add_up_to_the_code(node):
             row(target["tiers"], tier=tier)["code_bytes"]["sum"], rel=0.02)
 
 
-@pytest.mark.parametrize("node", each(["node-debian", "node-24"]))
+@pytest.mark.parametrize("node", each(["node-debian", "node-26"]))
 def test_attaching_to_a_running_node(node):
     with Process(runtime(node), *OUTCOMES, "wait") as target:
         target.wait_for("ready")
@@ -138,7 +138,7 @@ def test_attaching_to_a_running_node(node):
     assert stat.target["phases"] == []
 
 
-@pytest.mark.parametrize("node", each(["node-debian", "node-22", "node-24"]))
+@pytest.mark.parametrize("node", each(["node-debian", "node-22", "node-26"]))
 def test_a_busy_worker_is_the_application(node):
     with Process(runtime(node), PROGRAMS / "busy_worker.js") as target:
         target.wait_for("ready")
@@ -170,7 +170,7 @@ def test_node_with_large_pages_is_unharmed(node, in_environment):
 @pytest.mark.full
 def test_a_stripped_build_is_reported_and_unharmed(tmp_path):
     stripped = tmp_path / "renamed"
-    run("strip", "-o", stripped, runtime("node-24"))
+    run("strip", "-o", stripped, runtime("node-26"))
     stat = record([stripped, *OUTCOMES])
     assert stat.stdout == "done\n"
     assert "stripped" in stat.target["signals"]["compiles"]

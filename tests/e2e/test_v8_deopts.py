@@ -121,7 +121,7 @@ def test_code_that_is_thrown_away_before_its_job_is_freed_ends_a_cycle(node):
     assert row(target["functions"], function="price", tier="maglev")["cycles"] == logged == 60
 
 
-@pytest.mark.parametrize("node", each(["node-debian", "node-24"]))
+@pytest.mark.parametrize("node", each(["node-debian", "node-26"]))
 @pytest.mark.parametrize("rounds", [1, 3])
 def test_deopts_of_several_workers_are_no_loop(node, rounds):
     stat = record([runtime(node), "--allow-natives-syntax", FOLDER / "workers.js", rounds])

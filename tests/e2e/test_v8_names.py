@@ -53,7 +53,7 @@ def test_a_function_stays_one_when_it_moves(node):
     assert (survivor["compiles"], survivor["line"]) == (5, 2)
 
 
-@pytest.mark.parametrize("node", each(["node-debian", "node-24"]))
+@pytest.mark.parametrize("node", each(["node-debian", "node-26"]))
 def test_what_is_past_a_limit_is_cut(node):
     with Process(runtime(node), "--allow-natives-syntax",
                  "--max-inlined-bytecode-size-cumulative=9000", FOLDER / "limits.js") as target:

@@ -38,7 +38,7 @@ def test_functions_are_named_by_their_module(node, tier, flag):
             function["code_bytes"] for function in functions)
 
 
-@pytest.mark.parametrize("node", each(["node-debian", "node-24"]))
+@pytest.mark.parametrize("node", each(["node-debian", "node-26"]))
 def test_a_module_that_is_invalid_or_freed_leaves_nothing_behind(node):
     stat = record([runtime(node), "--expose-gc", PROGRAMS / "wasm_churn.js"])
     assert stat.stdout == "CompileError\n"

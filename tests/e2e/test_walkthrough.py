@@ -17,7 +17,7 @@ def report(node, source, folder):
                     folder / "orders.js").stdout
 
 
-@pytest.mark.parametrize("node", each(["node-debian", "node-24"]))
+@pytest.mark.parametrize("node", each(["node-debian", "node-26"]))
 def test_the_loop_is_found_and_the_fix_ends_it(node, tmp_path):
     page = (ROOT / "docs" / "deopt-loop.md").read_text()
     source = PROGRAM.read_text()

@@ -16,7 +16,7 @@ from toy import losses
 
 PROCESS_MADVISE, MADV_PAGEOUT = 440, 21
 COMMANDS = {
-    "node": lambda: [runtime("node-24"), "--no-concurrent-recompilation",
+    "node": lambda: [runtime("node-26"), "--no-concurrent-recompilation",
                      *v8_logs.compiler(lines=20)],
     "java": lambda: java.java("jdk-21", "-Xbatch", "Churn", 5),
     "dart": lambda: [dart.dartvm("dart-3.12"), "--no-background-compilation",

@@ -57,7 +57,7 @@ def logged_compiles(folder):
 
 def test_soak(tmp_path):
     commands = [
-        [runtime("node-24"), "--trace-opt", "--no-concurrent-recompilation",
+        [runtime("node-26"), "--trace-opt", "--no-concurrent-recompilation",
          *v8_logs.compiler(lines=200), f">{tmp_path}/node"],
         java.java("jdk-21", "-Xbatch", *java.log_flags(tmp_path / "java"), "Churn", 20),
         [dart.dartvm("dart-3.12"), "--isolate_log_filter=", "--trace-compiler",

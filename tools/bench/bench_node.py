@@ -1,6 +1,6 @@
 """Node.js
 
-Node 24. Its own tools are V8's trace events (`disabled-by-default-v8.turbofan` and its kin for
+Node 26. Its own tools are V8's trace events (`disabled-by-default-v8.turbofan` and its kin for
 WebAssembly and Maglev) and `--turbo-stats` with its kin, which prints totals at the exit.
 
 SQLite is sql.js, filling and querying a table. `tsc` checks TypeScript's own declarations with the
@@ -21,7 +21,7 @@ from harness import Word, record, row, runtime, subject
 from measure import Estimate, Result
 from stock import Program, Runtime
 
-NODE = "node-24"
+NODE = "node-26"
 CATEGORIES = ",".join(f"disabled-by-default-v8.{name}"
                       for name in ("turbofan", "wasm.turbofan", "maglev"))
 HOOKS = [f"_ZN2v88internal8compiler9ZoneStats{name}E*"

@@ -49,7 +49,7 @@ def warm_server(name: str, *command: Word) -> Result:
 
 
 def idle() -> Iterator[Result]:
-    with Process(runtime("node-24"), PROGRAMS / "server.js") as node:
+    with Process(runtime("node-26"), PROGRAMS / "server.js") as node:
         node.wait_for("port ")
         with Serve("-p", node.pid) as serve:
             serve.scrape()
@@ -85,7 +85,7 @@ def scrape_of_100() -> Result:
 
 
 def probe_seconds(budget: float, seconds: int) -> float:
-    with Process(runtime("node-24"), "--allow-natives-syntax",
+    with Process(runtime("node-26"), "--allow-natives-syntax",
                  PROGRAMS / "compile_forever.js") as node:
         node.wait_for("ready")
         with Serve("-p", node.pid, "--budget", budget) as serve:
@@ -102,7 +102,7 @@ def over_budget() -> Result:
 
 
 def results() -> Iterator[Result]:
-    yield warm_server("Node", runtime("node-24"), PROGRAMS / "server.js")
+    yield warm_server("Node", runtime("node-26"), PROGRAMS / "server.js")
     yield warm_server("Java", runtime("jdk-21"), PROGRAMS / "Server.java")
     yield from idle()
     yield scrape_of_100()

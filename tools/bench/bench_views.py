@@ -85,7 +85,7 @@ def trace_result() -> Result:
     typescript = subject("typescript")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "trace.json")
-        tracer = jitsnoop("trace", "-o", path, "--", runtime("node-24"), typescript / "bin" / "tsc",
+        tracer = jitsnoop("trace", "-o", path, "--", runtime("node-26"), typescript / "bin" / "tsc",
                           "--noEmit", "--allowJs", typescript / "lib" / "_tsc.js", status=None)
         lost = json.loads(path.read_text())["metadata"]["lost"]
     written = re.findall(r"Wrote ([\d,]+) events", tracer.stderr)[0]
