@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import struct
+import time
 from collections import Counter, defaultdict
 
 import pytest
@@ -287,16 +288,20 @@ def test_phases_nest_as_in_the_timeline(name, tmp_path):
     ("field", "FAIL: Field", "field guard changed: content"),
     ("class", "FAIL: Class", "class hierarchy has new subclasses")])
 def test_discards_have_their_cause(name, change, logged, cause):
-    def discarded():
-        """The change races with the compile, and now and then comes too early or too late."""
+    # The change must come after the compiler has made its assumption, and before it ends. So each
+    # further try aims at the middle of the compile that the last one logged.
+    delay = 0.1
+    for _ in range(10):
         with Stat("--", dartvm(name), *LOGS, kernel(name, "discards"), change) as stat:
             stat.wait_for("_slow' @ token", count=2)
+            time.sleep(delay)
             stat.send()
             stat.wait_for("_slow' entry", count=2)
             assert stat.wait() == 0
-        return stat if logged in stat.stderr else None
-
-    stat = next(filter(None, (discarded() for _ in range(10))))
+        if logged in stat.stderr:
+            break
+        delay = int(re.findall(r"_slow' entry.* time: (\d+) us", stat.stderr)[1]) / 2e6
+    assert logged in stat.stderr
     assert row(stat.target["functions"], function="slow", tier="optimized")["bailout"] == cause
     check_compiles(stat.target, stat.stderr)
 

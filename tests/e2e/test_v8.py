@@ -154,7 +154,7 @@ def test_a_busy_worker_is_the_application(node):
     assert "busy-thread" not in [finding["kind"] for finding in stat.recording["findings"]]
 
 
-@pytest.mark.parametrize("node", each(["node-machine", "node-18", "node-24"]))
+@pytest.mark.parametrize("node", each(["node-18", "node-22", "node-24"]))
 @pytest.mark.parametrize("in_environment", [False, True])
 def test_node_with_large_pages_is_unharmed(node, in_environment):
     option = "--use-largepages=on"
