@@ -32,6 +32,13 @@ def node(*program: Word) -> Callable[..., list[Word]]:
     return lambda *flags: [runtime(NODE), *flags, *program]
 
 
+def large_tsc(folder: str) -> list[Word]:
+    """Its checker overflows Node's usual stack on this input."""
+    typescript = subject("typescript")
+    return ["--stack-size=6000", typescript / "bin" / "tsc", "--allowJs", "--outDir", folder,
+            "--target", "es2022", typescript / "lib" / "_tsc.js"]
+
+
 def time_errors(flag: str, tier: str, program: Sequence[Word]) -> dict[str, float]:
     """In percent, for each phase with 1% of the time or more."""
     stat = record([runtime(NODE), flag, "--no-concurrent-recompilation", *program])
@@ -68,9 +75,7 @@ def results() -> Iterator[Result]:
         yield from stock.results(v8, [
             Program("SQLite", node(*v8_logs.sqlite(20000)), 35, 35),
             Program("`tsc`", node(*tsc), 80, 80),
-            Program("large `tsc`", node(
-                typescript / "bin" / "tsc", "--allowJs", "--outDir", folder, "--target", "es2022",
-                typescript / "lib" / "_tsc.js"), 200, budget=2),
+            Program("large `tsc`", node(*large_tsc(folder)), 200, budget=2),
             Program("Prettier", node(prettier / "bin" / "prettier.cjs", "--no-config",
                                      prettier / "plugins" / "graphql.js"), 30),
             Program("`npm ls`", node(npm / "bin" / "npm-cli.js", "ls", "--all", "--omit=dev",

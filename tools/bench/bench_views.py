@@ -3,7 +3,7 @@
 A refresh is all that `top` does on a tick: it reads the maps, looks for findings, subtracts the
 last snapshot, and draws on a terminal of 200 by 60. It is the collector's CPU time, while the toy
 compiler holds that many functions and goes on compiling. A key only draws. `trace` follows `tsc`
-as it checks its own source.
+as it compiles its own source.
 """
 import contextlib
 import json
@@ -15,7 +15,8 @@ import time
 from pathlib import Path
 from typing import Any, Iterator
 
-from harness import BUILD, JITSNOOP, TIMEOUT, Process, jitsnoop, runtime, subject
+from bench_node import large_tsc
+from harness import BUILD, JITSNOOP, TIMEOUT, Process, jitsnoop, runtime
 from measure import Estimate, Result, estimate
 from usage import cpu_seconds, resident_mb, terminal
 
@@ -82,11 +83,9 @@ def top_results() -> Iterator[Result]:
 
 
 def trace_result() -> Result:
-    typescript = subject("typescript")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "trace.json")
-        tracer = jitsnoop("trace", "-o", path, "--", runtime("node-26"), typescript / "bin" / "tsc",
-                          "--noEmit", "--allowJs", typescript / "lib" / "_tsc.js", status=None)
+        tracer = jitsnoop("trace", "-o", path, "--", runtime("node-26"), *large_tsc(folder))
         lost = json.loads(path.read_text())["metadata"]["lost"]
     written = re.findall(r"Wrote ([\d,]+) events", tracer.stderr)[0]
     dropped = lost.get("trace_events", 0) + lost.get("trace_overlap", 0)
