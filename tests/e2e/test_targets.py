@@ -185,12 +185,13 @@ def test_pid_follows_exec_and_new_libraries_but_not_children():
 
 
 def test_reused_pid_starts_afresh():
+    """The thread that detaches from a target can take the id first, so a retry lets it end."""
     script = f"""
         mkfifo /mnt/input; exec 3<>/mnt/input
         echo 499 >/proc/sys/kernel/ns_last_pid; {TOY} hang <&3 >/mnt/out &
         until grep -q hanging /mnt/out; do :; done; kill -9 500; wait
         until echo 499 >/proc/sys/kernel/ns_last_pid; {TOY} compiles=7 >/mnt/out & [ $! = 500 ]
-        do wait; done; wait"""
+        do wait; sleep 0.1; done; wait"""
     done = run(*PRIVATE_PIDS, "sh", "-c", 'mount -t tmpfs none /mnt && exec "$@"', "sh",
                JITSNOOP, "stat", "--format", "json", "--", "sh", "-c", script)
     killed, *_, reborn = json.loads(done.stdout)["targets"]
